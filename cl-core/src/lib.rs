@@ -1,0 +1,1 @@
+//! Checked OpenCL calls.

@@ -1,0 +1,3 @@
+//! A safe OpenCL API.
+
+pub use cl_core;

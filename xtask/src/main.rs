@@ -1,0 +1,3 @@
+//! Tasks for the workspace.
+
+fn main() {}
