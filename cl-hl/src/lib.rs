@@ -1,3 +1,6 @@
 //! A safe OpenCL API.
 
+mod error;
+
 pub use cl_core;
+pub use error::{Error, ErrorKind, Result};
