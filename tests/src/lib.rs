@@ -1,1 +1,25 @@
-//! Test support.
+//! Support for the test binaries: which runtime they run on, what it must offer, and guards.
+
+mod allocator;
+mod deadline;
+mod offers;
+mod seeded;
+mod table;
+
+pub use allocator::{CountingAllocator, allocations};
+pub use deadline::within;
+pub use offers::{offers, runtime, server_pids};
+pub use seeded::proptest_config;
+pub use table::{Feature, Runtime};
+
+/// Prints a line that shows even though the test runner captures `eprintln!`.
+fn announce(line: &str) {
+    use std::io::Write;
+    // With stderr closed there is nobody to tell.
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// The running test's name, which the test runner gives to its thread.
+fn test_name() -> String {
+    std::thread::current().name().unwrap_or("a test").to_owned()
+}

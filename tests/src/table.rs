@@ -1,0 +1,108 @@
+//! The runtimes that tests run on, and what each must offer. xtask compiles this file too.
+
+/// Names the runtime under test; unset means the system's device.
+pub const RUNTIME_VARIABLE: &str = "CL_TEST_RUNTIME";
+
+/// Names the file to which tests append lines of `runtime`, `feature`, `ran` or `absent`, and the
+/// test's name, separated by tabs.
+pub const RECORD_VARIABLE: &str = "CL_TEST_RECORD";
+
+/// Holds the process ids of the two PoCL-Remote servers, in device order, separated by a space.
+pub const SERVERS_VARIABLE: &str = "CL_TEST_SERVER_PIDS";
+
+macro_rules! runtimes {
+    ($($runtime:ident $name:literal $about:literal,)*) => {
+        /// An OpenCL implementation that the tests know.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Runtime {
+            $(#[doc = $about] $runtime,)*
+        }
+
+        impl Runtime {
+            /// Every runtime.
+            pub const ALL: &[Self] = &[$(Self::$runtime),*];
+
+            /// The name used on the command line and in the environment.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$runtime => $name,)*
+                }
+            }
+        }
+    };
+}
+
+runtimes! {
+    Pocl "pocl" "The distribution's PoCL.",
+    Intel "intel" "Intel's CPU runtime.",
+    Pocl7 "pocl7" "PoCL 7.",
+    Oclgrind "oclgrind" "The Oclgrind simulator.",
+    Rusticl "rusticl" "Mesa's Rusticl on llvmpipe.",
+    Nvidia "nvidia" "NVIDIA's driver.",
+    Remote "remote" "Two PoCL-Remote servers.",
+    System "system" "Whatever the machine has; nothing is expected of it.",
+}
+
+impl std::str::FromStr for Runtime {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Self::ALL.iter().find(|runtime| runtime.name() == name);
+        found.copied().ok_or_else(|| {
+            let known: Vec<_> = Self::ALL.iter().map(|runtime| runtime.name()).collect();
+            format!(
+                "no runtime is named {name:?}; there are {}",
+                known.join(", ")
+            )
+        })
+    }
+}
+
+macro_rules! features {
+    ($($feature:ident $title:literal [$($runtime:ident)*],)*) => {
+        /// Something that only some runtimes can do.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Feature {
+            $(#[doc = $title] $feature,)*
+        }
+
+        impl Feature {
+            /// Every feature.
+            pub const ALL: &[Self] = &[$(Self::$feature),*];
+
+            /// The name in records and in the table of features.
+            pub fn title(self) -> &'static str {
+                match self {
+                    $(Self::$feature => $title,)*
+                }
+            }
+
+            /// Tells whether `runtime` must offer this feature, and so whether its tests must run there.
+            pub fn expected_on(self, runtime: Runtime) -> bool {
+                match self {
+                    $(Self::$feature => [$(Runtime::$runtime),*].contains(&runtime),)*
+                }
+            }
+        }
+    };
+}
+
+features! {
+    Pipes "Pipes" [Intel],
+    Images "Images" [Pocl Intel Pocl7 Oclgrind Nvidia],
+    CoarseSvm "Coarse-grained SVM" [Pocl Intel Pocl7 Nvidia],
+    FineSvm "Fine-grained SVM" [Pocl Intel Pocl7],
+    Usm "Unified shared memory" [Intel Pocl7],
+    SpirV "SPIR-V" [Intel Pocl7],
+    CommandBuffers "Command buffers" [Intel Pocl7],
+    MutableDispatch "Mutable dispatch" [Intel Pocl7],
+    Semaphores "Semaphores" [Nvidia],
+    ExternalMemory "External memory" [],
+    GlSharing "GL sharing" [],
+    SubDevices "Sub-devices" [Pocl Intel Pocl7],
+    DeviceQueues "On-device queues" [Intel],
+    OutOfOrder "Out-of-order queues" [Pocl Intel Pocl7 Nvidia],
+    Doubles "Double precision" [Pocl Intel Pocl7 Oclgrind Nvidia],
+    UserEventFlush "Flushing behind an open user event" [Pocl Intel Pocl7 Rusticl Nvidia],
+    ThreadedLaunch "Launching from several threads" [Pocl Intel Pocl7 Nvidia],
+}

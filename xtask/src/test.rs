@@ -1,0 +1,246 @@
+//! Builds the tests once, and runs each binary where it belongs.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Cmd, Shell};
+
+use crate::cargo::{self, Executable};
+use crate::runtime::Environment;
+use crate::table::{Feature, RECORD_VARIABLE, Runtime};
+use crate::{features, limit};
+
+/// What `--runtime all` stands for.
+const ALL: [Runtime; 4] = [
+    Runtime::Pocl,
+    Runtime::Intel,
+    Runtime::Pocl7,
+    Runtime::Oclgrind,
+];
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// pocl, intel, pocl7, oclgrind, `all` of those four, rusticl, remote, nvidia, or the system's own device
+    #[arg(long, default_value = "system", value_parser = runtimes)]
+    runtime: std::vec::Vec<Runtime>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Selection {
+    /// Run only this test binary; may be repeated
+    #[arg(long = "test", value_name = "BINARY")]
+    binaries: Vec<String>,
+    /// Seconds that one binary may take
+    #[arg(long, default_value_t = 400, value_name = "SECONDS")]
+    limit: u64,
+    /// A filter and other arguments for the test binaries
+    #[arg(last = true)]
+    args: Vec<String>,
+}
+
+fn runtimes(name: &str) -> Result<Vec<Runtime>, String> {
+    Ok(if name == "all" {
+        ALL.into()
+    } else {
+        vec![name.parse()?]
+    })
+}
+
+/// What a test binary needs.
+#[derive(PartialEq)]
+enum Needs {
+    Nothing,
+    Device,
+    Servers,
+}
+
+fn needs(binary: &Executable) -> Needs {
+    match binary.name.as_str() {
+        name if binary.kind == "lib" || name.starts_with("scripted_") || name == "compile_fail" => {
+            Needs::Nothing
+        }
+        "remote" => Needs::Servers,
+        _ => Needs::Device,
+    }
+}
+
+impl Selection {
+    /// Builds the chosen binaries, or when none was chosen those that match `default`.
+    fn build(&self, command: Cmd<'_>, default: Option<&str>) -> Result<Vec<Executable>> {
+        let chosen = self.binaries.iter().map(String::as_str);
+        let names = chosen.chain(default.filter(|_| self.binaries.is_empty()));
+        let mut built = cargo::build(
+            command
+                .arg("--no-run")
+                .args(names.flat_map(|name| ["--test", name])),
+        )?;
+        built.retain(|binary| matches!(binary.kind.as_str(), "lib" | "test"));
+        Ok(built)
+    }
+
+    fn limit(&self) -> Option<Duration> {
+        Some(Duration::from_secs(self.limit))
+    }
+
+    /// Runs binaries that need no runtime, and returns their failures.
+    fn run_plain<'a>(
+        &self,
+        binaries: impl Iterator<Item = &'a Executable>,
+        variables: &[(&str, &str)],
+    ) -> Vec<anyhow::Error> {
+        let run = |binary: &Executable| {
+            let mut command = Command::new(&binary.path);
+            in_package(
+                command.args(&self.args).envs(variables.iter().copied()),
+                binary,
+            );
+            step(&binary.name, || limit::run(&mut command, self.limit())).err()
+        };
+        binaries.filter_map(run).collect()
+    }
+
+    /// Runs binaries on a runtime, and returns their failures.
+    fn run_on(
+        &self,
+        environment: &Environment,
+        binaries: &[&Executable],
+        record: &Path,
+    ) -> Vec<anyhow::Error> {
+        let run = |binary: &&Executable| {
+            let adjust =
+                |command: &mut Command| in_package(command.env(RECORD_VARIABLE, record), binary);
+            let title = format!("{} on {}", binary.name, environment.runtime.name());
+            step(&title, || {
+                environment.run(&binary.path, &self.args, adjust, self.limit())
+            })
+            .err()
+        };
+        binaries.iter().filter_map(run).collect()
+    }
+}
+
+/// Gives a test binary the surroundings that Cargo would.
+fn in_package(command: &mut Command, binary: &Executable) {
+    command
+        .current_dir(&binary.package_dir)
+        .env("CARGO_MANIFEST_DIR", &binary.package_dir);
+}
+
+/// Runs `work` between a heading and its time.
+pub(crate) fn step(title: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    eprintln!("--- {title}");
+    let start = Instant::now();
+    let outcome = work();
+    let word = if outcome.is_ok() { "passed" } else { "FAILED" };
+    eprintln!(
+        "--- {title}: {word} in {:.1} s",
+        start.elapsed().as_secs_f64()
+    );
+    outcome.with_context(|| title.to_owned())
+}
+
+/// Runs the tests that `options` select.
+pub(crate) fn run(
+    sh: &Shell,
+    Options {
+        runtime: runtimes,
+        selection,
+    }: &Options,
+) -> Result<()> {
+    let remote = runtimes == &[Runtime::Remote];
+    let everything = selection.binaries.is_empty() && !remote;
+    let built = selection.build(cargo::test(sh), remote.then_some("remote"))?;
+    let plain: Vec<_> = built
+        .iter()
+        .filter(|binary| needs(binary) == Needs::Nothing)
+        .collect();
+    let wanted = if remote {
+        Needs::Servers
+    } else {
+        Needs::Device
+    };
+    let on_device: Vec<_> = built
+        .iter()
+        .filter(|binary| needs(binary) == wanted)
+        .collect();
+    ensure!(
+        !(plain.is_empty() && on_device.is_empty()),
+        "nothing to run: the binary `remote`, and no other, goes with `--runtime remote`"
+    );
+
+    let runtimes = if everything || !on_device.is_empty() {
+        runtimes.as_slice()
+    } else {
+        &[]
+    };
+    let environments: Vec<_> = runtimes
+        .iter()
+        .map(|&runtime| Environment::prepare(sh, runtime))
+        .collect::<Result<_>>()?;
+    let mut failures = selection.run_plain(plain.into_iter(), &[]);
+    let records = sh.create_temp_dir()?;
+    for environment in &environments {
+        let record = records.path().join(environment.runtime.name());
+        sh.write_file(&record, "")?;
+        let failed = selection.run_on(environment, &on_device, &record);
+        if everything && selection.args.is_empty() {
+            let record = failed.is_empty().then_some(record.as_path());
+            failures.extend(features::keep(sh, environment.runtime, record).err());
+        }
+        failures.extend(failed);
+    }
+
+    let expected = |runtime| {
+        Feature::ALL
+            .iter()
+            .filter(|feature| feature.expected_on(runtime))
+            .count()
+    };
+    // Intel's runtime alone can run the examples about pipes.
+    let richest = environments.iter().max_by_key(|one| {
+        (
+            Feature::Pipes.expected_on(one.runtime),
+            expected(one.runtime),
+        )
+    });
+    if let Some(environment) = richest.filter(|_| everything) {
+        failures.extend(doctests(sh, environment, selection).err());
+    }
+    crate::conclude(&failures)
+}
+
+fn doctests(sh: &Shell, environment: &Environment, selection: &Selection) -> Result<()> {
+    let cargo = Command::from(
+        cargo::test(sh)
+            .args(["--doc", "--no-fail-fast", "--"])
+            .args(&selection.args),
+    );
+    let adjust = |command: &mut Command| {
+        command.args(cargo.get_args()).current_dir(crate::root());
+    };
+    step(
+        &format!("doctests on {}", environment.runtime.name()),
+        || environment.run(cargo.get_program().as_ref(), &[], adjust, selection.limit()),
+    )
+}
+
+/// Runs the scripted-driver tests under AddressSanitizer.
+pub(crate) fn sanitized(sh: &Shell, selection: &Selection) -> Result<()> {
+    // Naming the target keeps the sanitizer out of build scripts and procedural macros.
+    let command = cargo::test(sh)
+        .args([
+            "--target-dir",
+            "target/asan",
+            "--target",
+            &cargo::compiler(sh, "host")?,
+        ])
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("CARGO_ENCODED_RUSTFLAGS", "-Zsanitizer=address");
+    let built = selection.build(command, Some("scripted_*"))?;
+    // Tests of `mem::forget` and of failed releases leak on purpose; the driver counts the rest.
+    crate::conclude(&selection.run_plain(built.iter(), &[("ASAN_OPTIONS", "detect_leaks=0")]))
+}
