@@ -1,14 +1,14 @@
 //! The runtimes that tests run on, and what each must offer. xtask compiles this file too.
 
 /// Names the runtime under test; unset means the system's device.
-pub const RUNTIME_VARIABLE: &str = "CL_TEST_RUNTIME";
+pub(crate) const RUNTIME_VARIABLE: &str = "CL_TEST_RUNTIME";
 
 /// Names the file to which tests append lines of `runtime`, `feature`, `ran` or `absent`, and the
 /// test's name, separated by tabs.
-pub const RECORD_VARIABLE: &str = "CL_TEST_RECORD";
+pub(crate) const RECORD_VARIABLE: &str = "CL_TEST_RECORD";
 
 /// Holds the process ids of the two PoCL-Remote servers, in device order, separated by a space.
-pub const SERVERS_VARIABLE: &str = "CL_TEST_SERVER_PIDS";
+pub(crate) const SERVERS_VARIABLE: &str = "CL_TEST_SERVER_PIDS";
 
 macro_rules! runtimes {
     ($($runtime:ident $name:literal $about:literal,)*) => {
