@@ -59,7 +59,8 @@ fn rust_name(name: &str) -> String {
 fn args(mut params: &[Param]) -> Vec<Arg<'_>> {
     // `num_entries` is the capacity of an array that the driver fills.
     let is_count = |param: &Param| {
-        param.name == "count" || param.name.starts_with("num_") && param.name != "num_entries"
+        param.name == "count"
+            || param.name.starts_with("num_") && !param.name.starts_with("num_entries")
     };
     let mut args = Vec::new();
     loop {
