@@ -1,0 +1,65 @@
+//! Makes safe query methods from cl-core's table of rows.
+
+use cl_core::cl_sys::CL_INVALID_VALUE;
+
+use crate::Result;
+
+/// Adds a method for each query of an object (`device`, `queue`, …) that does not give a handle.
+///
+/// The type needs `fn info_target(&self) -> impl Queryable`, which gives a live handle of that kind,
+/// and `fn require_version(&self, feature: &'static str, needed: Version) -> Result<()>`.
+macro_rules! methods {
+    ($object:ident) => {
+        cl_core::info::rows::$object!(crate::info::from_rows);
+    };
+}
+
+macro_rules! from_rows {
+    (
+        values { $(#[$doc:meta] $constant:ident $method:ident: $ty:ty, $needs:tt;)* }
+        handles $handles:tt
+    ) => {$(
+        #[$doc]
+        ///
+        #[doc = cl_core::describe_query!($constant $needs)]
+        ///
+        /// # Errors
+        ///
+        /// The driver lacks the query or refuses it, or its answer has the wrong size.
+        pub fn $method(&self) -> crate::Result<$ty> {
+            crate::info::require!(self, stringify!($constant), $needs);
+            // SAFETY: `self` keeps the target alive, the driver has the query, and it takes no
+            // pointers as input.
+            unsafe { cl_core::info::query(self.info_target(), cl_core::cl_sys::$constant) }
+                .map_err(|error| crate::Error::from(error).with_detail(stringify!($constant)))
+        }
+    )*};
+}
+
+/// Returns early unless a row's needs are met. Only the rows of devices name extensions.
+macro_rules! require {
+    ($this:ident, $name:expr, []) => {};
+    ($this:ident, $name:expr, [$extension:literal]) => {
+        $this.require_extension($extension)?
+    };
+    ($this:ident, $name:expr, [($major:literal, $minor:literal)]) => {
+        $this.require_version($name, cl_core::Version::new($major, $minor))?
+    };
+    ($this:ident, $name:expr, [$version:tt $extension:literal]) => {
+        if !$this.has_extension($extension) {
+            crate::info::require!($this, concat!($name, " without ", $extension), [$version]);
+        }
+    };
+}
+
+pub(crate) use {from_rows, methods, require};
+
+/// Gives `None` when the driver does not know a query or garbles its answer, and passes on a real
+/// failure such as running out of memory.
+pub(crate) fn optional<T>(answer: cl_core::Result<T>) -> Result<Option<T>> {
+    match answer {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.code().is_none_or(|code| code == CL_INVALID_VALUE) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
