@@ -192,3 +192,47 @@ impl From<cl_core::Error> for Error {
         .into()
     }
 }
+
+/// An [`Error`] from a call that took a value, with that value. `?` turns it into the error.
+///
+/// ```
+/// # use cl_hl::*;
+/// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
+/// let mut buffer = Buffer::<u8>::zeroed(&queue, 2)?;
+/// let refused = queue.write_owned(&mut buffer, vec![1, 2, 3]).unwrap_err();
+/// assert_eq!(refused.value, Some(vec![1, 2, 3]));
+/// # Ok::<(), Error>(())
+/// ```
+#[non_exhaustive]
+pub struct Refused<T> {
+    /// What went wrong.
+    pub error: Error,
+    /// The value, unless the driver may still be using it.
+    pub value: Option<T>,
+}
+
+impl<T> Refused<T> {
+    pub(crate) fn new(error: Error, value: Option<T>) -> Self {
+        Self { error, value }
+    }
+}
+
+impl<T> fmt::Display for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl<T> fmt::Debug for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl<T> std::error::Error for Refused<T> {}
+
+impl<T> From<Refused<T>> for Error {
+    fn from(refused: Refused<T>) -> Self {
+        refused.error
+    }
+}

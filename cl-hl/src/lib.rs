@@ -1,14 +1,49 @@
-//! A safe OpenCL API.
+//! A safe, complete and fast OpenCL API.
+//!
+//! ```
+#![doc = include_str!("../examples/saxpy.rs")]
+//! ```
+//!
+//! Every object is released by `Drop`, in any order. Only what cannot be checked is `unsafe`,
+//! which in most programs is [`Kernel::launch`] alone.
+//!
+//! # Why commands fail
+//!
+//! Besides its own checks, any command of a [`Queue`] returns an error if:
+//! - its memory or an event of its wait list belongs to another context;
+//! - its memory is [mapped](Mapped) in a way that conflicts with it, or its flags forbid it;
+//! - an event of its wait list has failed, or an earlier failure has
+//!   [poisoned](ErrorKind::Poisoned) the context;
+//! - the driver refuses it, usually for lack of memory.
 
+mod context;
 mod device;
 mod error;
+mod event;
 mod info;
+mod kernel;
+mod memory;
 mod platform;
-mod quirks {
-    pub(crate) mod device;
-}
+mod program;
+mod queue;
+mod quirks;
+mod raw;
+mod transfer;
+mod util;
+pub mod vector;
 
-pub use cl_core;
+pub use bytemuck;
+pub use cl_core::{self, Status, Version, hook, types::*};
+pub use context::{Context, ContextBuilder};
 pub use device::{Device, Partition};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Refused, Result};
+pub use event::{Event, Profile, UserEvent};
+pub use kernel::{Extent, Kernel, KernelArg, KernelArgs, Local, NdRange, Null, Parameter, Parent};
+pub use memory::{
+    AsView, AsViewMut, Buffer, BufferBuilder, ClMem, GlObjectInfo, Mapped, MappedMut, Pipe,
+    Untyped, View, ViewMut,
+};
 pub use platform::Platform;
+pub use program::{Program, ProgramBuilder};
+pub use queue::{After, Mode, Plain, Priority, Queue, QueueBuilder, Throttle};
+pub use transfer::{Scope, Transfer, scope};

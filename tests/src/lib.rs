@@ -2,12 +2,14 @@
 
 mod allocator;
 mod deadline;
+mod fixture;
 mod offers;
 mod seeded;
 mod table;
 
 pub use allocator::{CountingAllocator, allocations};
 pub use deadline::within;
+pub use fixture::{Fixture, refused, setup};
 pub use offers::{offers, runtime, server_pids};
 pub use seeded::proptest_config;
 pub use table::{Feature, Runtime};

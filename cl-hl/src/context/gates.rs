@@ -1,0 +1,105 @@
+//! A context's record of the user events that commands wait on, and of failure.
+//!
+//! While commands wait on an unfinished user event (a gate), the specification forbids
+//! releasing any object but an event, so releases are held back here. A failed event may skip
+//! commands without the driver saying so; from then on the context is poisoned.
+
+use std::{
+    mem,
+    sync::{
+        Mutex, MutexGuard, OnceLock,
+        atomic::{AtomicU8, Ordering},
+    },
+};
+
+use crate::{Error, ErrorKind, Event, Result, util::lock};
+
+const GATED: u8 = 1;
+const POISONED: u8 = 2;
+
+#[derive(Default)]
+pub(crate) struct Gates {
+    state: AtomicU8,
+    cause: OnceLock<Error>,
+    ledger: Mutex<Ledger>,
+    turn: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    /// The unfinished user events that commands wait on.
+    open: Vec<Event>,
+    /// Dropped when the last of them is settled.
+    held: Vec<Box<dyn Send>>,
+}
+
+impl Gates {
+    /// Whether no command waits on a gate and nothing has failed.
+    #[inline]
+    pub(crate) fn is_calm(&self) -> bool {
+        self.state.load(Ordering::Acquire) == 0
+    }
+
+    #[inline]
+    pub(crate) fn is_gated(&self) -> bool {
+        self.state.load(Ordering::Acquire) & GATED != 0
+    }
+
+    /// Fails if the context is poisoned.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        match self.cause.get() {
+            None => Ok(()),
+            Some(cause) => Err(ErrorKind::Poisoned(cause.clone()).into()),
+        }
+    }
+
+    /// Refuses all later work. The first cause is kept.
+    pub(crate) fn poison(&self, cause: &Error) {
+        self.cause.get_or_init(|| cause.clone());
+        self.state.fetch_or(POISONED, Ordering::AcqRel);
+    }
+
+    /// Keeps other threads from failing a gate, or enqueueing behind one, until dropped.
+    /// The holder must not wait for a command.
+    pub(crate) fn take_turn(&self) -> MutexGuard<'_, ()> {
+        lock(&self.turn)
+    }
+
+    /// Notes that a command is about to wait on a user event.
+    pub(crate) fn open(&self, gate: &Event) {
+        let mut ledger = lock(&self.ledger);
+        // Checked under the lock, so that `close` comes after this or sees nothing to do.
+        if gate.is_unsettled_gate() && !ledger.open.contains(gate) {
+            ledger.open.push(gate.clone());
+            self.state.fetch_or(GATED, Ordering::AcqRel);
+        }
+    }
+
+    /// Returns the gates that commands wait on.
+    pub(crate) fn waited_on(&self) -> Vec<Event> {
+        lock(&self.ledger).open.clone()
+    }
+
+    /// Notes that a user event is settled; the last one lets the held values go.
+    pub(crate) fn close(&self, gate: &Event) {
+        let mut ledger = lock(&self.ledger);
+        ledger.open.retain(|open| open != gate);
+        if ledger.open.is_empty() {
+            self.state.fetch_and(!GATED, Ordering::AcqRel);
+            let held = mem::take(&mut ledger.held);
+            drop(ledger);
+            drop(held);
+        }
+    }
+
+    /// Drops `value` as soon as no command waits on a gate, which is usually now.
+    pub(crate) fn drop_when_clear(&self, value: impl Send + 'static) {
+        if self.is_gated() {
+            let mut ledger = lock(&self.ledger);
+            if !ledger.open.is_empty() {
+                ledger.held.push(Box::new(value));
+            }
+        }
+    }
+}

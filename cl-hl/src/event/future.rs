@@ -1,0 +1,72 @@
+//! Reacting to an event without blocking: `.await` and closures.
+
+use std::{
+    mem,
+    pin::Pin,
+    task::{Context, Poll, Waker},
+};
+
+use super::{Event, notifier};
+use crate::{Result, util::lock};
+
+/// What the tasks that await an event share.
+#[derive(Default)]
+pub(super) enum Watch {
+    #[default]
+    Idle,
+    Waiting(Vec<Waker>),
+    Ended(Result<()>),
+}
+
+impl Event {
+    /// Runs `callback` with the command's outcome once it has ended, even if it has already.
+    ///
+    /// All callbacks and wakers of the process run on one thread, so a slow one delays the
+    /// rest. A panic in one goes to the [hook](crate::hook).
+    ///
+    /// # Errors
+    /// Fails, dropping `callback` uncalled, if the queue cannot be flushed or the thread started.
+    #[doc(alias = "clSetEventCallback")]
+    pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        self.flush()?;
+        notifier::watch(self, Box::new(callback))
+    }
+
+    /// Keeps the outcome for the awaiting tasks, and wakes them.
+    fn announce(&self, outcome: Result<()>) {
+        let before = mem::replace(&mut *lock(&self.0.watch), Watch::Ended(outcome));
+        if let Watch::Waiting(wakers) = before {
+            wakers
+                .into_iter()
+                .for_each(|waker| notifier::contain(|| waker.wake()));
+        }
+    }
+}
+
+/// Resolves as [`Event::wait`] returns, on any executor. The first poll flushes the queue.
+impl Future for Event {
+    type Output = Result<()>;
+
+    fn poll(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
+        if self.has_ended()? {
+            // Seeing the status is not a synchronisation point; waiting is.
+            return Poll::Ready(self.wait());
+        }
+        let waker = task.waker().clone();
+        let mut watch = lock(&self.0.watch);
+        match &mut *watch {
+            Watch::Ended(outcome) => return Poll::Ready(outcome.clone()),
+            Watch::Waiting(wakers) if wakers.iter().any(|known| known.will_wake(&waker)) => {}
+            Watch::Waiting(wakers) => wakers.push(waker),
+            Watch::Idle => {
+                *watch = Watch::Waiting(vec![waker]);
+                drop(watch);
+                let event = self.clone();
+                if let Err(error) = self.on_complete(move |outcome| event.announce(outcome)) {
+                    self.announce(Err(error));
+                }
+            }
+        }
+        Poll::Pending
+    }
+}

@@ -1,0 +1,200 @@
+//! The one thread that runs closures and wakers.
+//!
+//! A driver's callback may not block or call most of the API, so it only signals this thread.
+//! The thread also polls, because some drivers never call back for a failed command.
+
+use std::{
+    collections::BTreeMap,
+    ffi::c_void,
+    mem,
+    panic::{self, AssertUnwindSafe},
+    ptr,
+    sync::{Condvar, Mutex, PoisonError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use cl_core::{
+    call,
+    cl_sys::{CL_COMPLETE, cl_event, cl_int},
+    hook::{self, Incident},
+};
+
+use super::Event;
+use crate::{Error, Result, util::lock};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+type Job = Box<dyn FnOnce() + Send>;
+type Callback = Box<dyn FnOnce(Result<()>) + Send>;
+
+struct Inbox {
+    started: bool,
+    jobs: Vec<Job>,
+    /// The driver gets a key, not a pointer, since its callback may come late or never.
+    watched: BTreeMap<usize, (Event, Callback)>,
+    next_key: usize,
+    /// Keys whose command has ended.
+    signalled: Vec<usize>,
+    next_poll: Option<Instant>,
+}
+
+static INBOX: Mutex<Inbox> = Mutex::new(Inbox {
+    started: false,
+    jobs: Vec::new(),
+    watched: BTreeMap::new(),
+    next_key: 0,
+    signalled: Vec::new(),
+    next_poll: None,
+});
+static WAKE: Condvar = Condvar::new();
+
+/// Starts the thread unless it runs.
+pub(crate) fn start() -> Result<()> {
+    let mut inbox = lock(&INBOX);
+    if !inbox.started {
+        let thread = thread::Builder::new()
+            .name("cl-hl callbacks".into())
+            .spawn(run);
+        thread.map_err(|error| {
+            Error::invalid(format!("cannot start the callback thread: {error}"))
+        })?;
+        inbox.started = true;
+    }
+    Ok(())
+}
+
+/// Runs `job` on the thread, which the caller has [started](start).
+pub(crate) fn post(job: Job) {
+    lock(&INBOX).jobs.push(job);
+    WAKE.notify_one();
+}
+
+/// Runs `callback` on the thread once the event, which the caller has flushed, has ended.
+pub(crate) fn watch(event: &Event, callback: Callback) -> Result<()> {
+    start()?;
+    let mut inbox = lock(&INBOX);
+    let key = inbox.next_key;
+    inbox.next_key = key.wrapping_add(1);
+    inbox.watched.insert(key, (event.clone(), callback));
+    inbox
+        .next_poll
+        .get_or_insert_with(|| Instant::now() + POLL_INTERVAL);
+    drop(inbox);
+    WAKE.notify_one();
+    // If the driver refuses the callback, polling finds the end.
+    // SAFETY: the event is live, and `on_event` accepts any key.
+    let _ = unsafe {
+        call::set_event_callback(
+            event.raw(),
+            CL_COMPLETE,
+            Some(on_event),
+            ptr::without_provenance_mut(key),
+        )
+    };
+    // Some drivers never call back for an event that had ended before.
+    if event.has_ended().unwrap_or(true) {
+        signal(key);
+    }
+    Ok(())
+}
+
+/// Looks at the watched events now, since a user event has just been settled.
+pub(super) fn poll_now() {
+    if let Some(next_poll) = &mut lock(&INBOX).next_poll {
+        *next_poll = Instant::now();
+        WAKE.notify_one();
+    }
+}
+
+/// Has `register` give the driver a destructor callback that runs `callback` on the thread.
+/// If that fails, `callback` is dropped uncalled.
+pub(crate) fn on_destruction<H>(
+    callback: impl FnOnce() + Send + 'static,
+    register: impl FnOnce(unsafe extern "system" fn(H, *mut c_void), *mut c_void) -> cl_core::Result<()>,
+) -> Result<()> {
+    unsafe extern "system" fn notify<H>(_: H, job: *mut c_void) {
+        // SAFETY: the driver passes back, once, the box that was registered with this function.
+        post(*unsafe { Box::from_raw(job.cast::<Job>()) });
+    }
+    start()?;
+    let job = Box::into_raw(Box::new(Box::new(callback) as Job));
+    register(notify::<H>, job.cast()).map_err(|error| {
+        // SAFETY: the driver refused the box, so it is still ours.
+        drop(unsafe { Box::from_raw(job) });
+        error.into()
+    })
+}
+
+/// Runs users' code, sending a panic to the hook.
+pub(crate) fn contain(code: impl FnOnce()) {
+    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(code)) {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text
+            .or(payload.downcast_ref::<&str>().copied())
+            .unwrap_or("(not text)");
+        hook::report(Incident::CallbackPanicked(text.to_owned()));
+        // Dropping the payload can panic in turn.
+        mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    }
+}
+
+unsafe extern "system" fn on_event(_: cl_event, _: cl_int, key: *mut c_void) {
+    signal(key.addr());
+}
+
+fn signal(key: usize) {
+    lock(&INBOX).signalled.push(key);
+    WAKE.notify_one();
+}
+
+fn run() {
+    loop {
+        let (jobs, signalled, to_poll) = next_work();
+        jobs.into_iter().for_each(contain);
+        let ended = to_poll
+            .into_iter()
+            .filter(|(_, event)| event.has_ended().unwrap_or(true));
+        for key in signalled.into_iter().chain(ended.map(|(key, _)| key)) {
+            let entry = lock(&INBOX).watched.remove(&key);
+            if let Some((event, callback)) = entry {
+                let outcome = event.wait();
+                drop(event);
+                contain(|| callback(outcome));
+            }
+        }
+    }
+}
+
+/// Sleeps until there are jobs, signalled keys, or events that are due to be polled.
+fn next_work() -> (Vec<Job>, Vec<usize>, Vec<(usize, Event)>) {
+    let mut inbox = lock(&INBOX);
+    loop {
+        let now = Instant::now();
+        let mut to_poll = Vec::new();
+        if inbox.next_poll.is_some_and(|due| due <= now) {
+            to_poll.extend(
+                inbox
+                    .watched
+                    .iter()
+                    .map(|(key, (event, _))| (*key, event.clone())),
+            );
+            inbox.next_poll = (!to_poll.is_empty()).then(|| now + POLL_INTERVAL);
+        }
+        if !(inbox.jobs.is_empty() && inbox.signalled.is_empty() && to_poll.is_empty()) {
+            return (
+                mem::take(&mut inbox.jobs),
+                mem::take(&mut inbox.signalled),
+                to_poll,
+            );
+        }
+        inbox = match inbox.next_poll {
+            Some(due) => {
+                WAKE.wait_timeout(inbox, due - now)
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .0
+            }
+            None => WAKE.wait(inbox).unwrap_or_else(PoisonError::into_inner),
+        };
+    }
+}

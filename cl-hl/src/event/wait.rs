@@ -1,0 +1,160 @@
+//! Blocking on events, and learning for certain that a command has ended.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use cl_core::{call, info, types::ExecutionStatus};
+
+use super::{Event, Origin};
+use crate::{Error, ErrorKind, Result};
+
+/// How often a failing wait is repeated before the command's fate counts as unknown.
+const ATTEMPTS: usize = 3;
+
+/// The driver could not say whether a command has ended, so it may still use its host memory.
+pub(crate) struct Unknown(pub(crate) Error);
+
+impl Event {
+    /// Blocks until the command has ended.
+    ///
+    /// Waiting behind a [`UserEvent`](crate::UserEvent) that this thread has yet to complete
+    /// deadlocks, as locking a mutex twice does.
+    ///
+    /// # Errors
+    /// Fails if the command or the wait did, or if the context is poisoned.
+    #[doc(alias = "clWaitForEvents")]
+    pub fn wait(&self) -> Result<()> {
+        self.0.context.gates.check()?;
+        self.settle().unwrap_or_else(|Unknown(error)| Err(error))
+    }
+
+    /// Blocks until all the commands have ended. They may be of different contexts.
+    ///
+    /// # Errors
+    /// Returns the first failure, after waiting for the rest.
+    pub fn wait_all(events: &[Event]) -> Result<()> {
+        // Start every queue, so that they run side by side.
+        let flushed = events.iter().try_for_each(Event::flush);
+        let mut outcome = Ok(());
+        for event in events {
+            outcome = outcome.and(event.wait());
+        }
+        outcome.and(flushed)
+    }
+
+    /// Blocks until the command has ended or `timeout` has passed, and says whether it ended.
+    ///
+    /// # Errors
+    /// As [`wait`](Self::wait).
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        let begun = Instant::now();
+        self.flush()?;
+        while !self.has_ended()? {
+            let waited = begun.elapsed();
+            if waited >= timeout {
+                return Ok(false);
+            }
+            // Polling needs no other thread, so this also works inside a callback.
+            let pause = (waited / 16).clamp(Duration::from_micros(20), Duration::from_millis(2));
+            thread::sleep(pause.min(timeout - waited));
+        }
+        self.wait().map(|()| true)
+    }
+
+    /// Waits even on a poisoned context, and returns the command's outcome once it is sure that
+    /// the command touches no more memory.
+    pub(crate) fn settle(&self) -> Result<Result<()>, Unknown> {
+        let mut attempt = 1;
+        loop {
+            // A gate that has failed is never sent to the driver, where the wait may hang.
+            if let Some(code) = self.gate_status().filter(|&code| code < 0) {
+                return Ok(Err(self.failure(code)));
+            }
+            // SAFETY: `self` keeps the event alive.
+            let waited = unsafe { call::wait_for_events(&[self.raw()]) };
+            // Some drivers end the wait with success when the command has failed.
+            match (waited, self.driver_status()) {
+                (_, Ok(ExecutionStatus::Failed(code))) => return Ok(Err(self.failure(code))),
+                (Ok(()), status) => return Ok(status.and(self.0.context.gates.check())),
+                (Err(error), _) if attempt == ATTEMPTS => return Err(Unknown(error.into())),
+                (Err(_), _) => attempt += 1,
+            }
+        }
+    }
+
+    /// Waits for a command that uses borrowed host memory.
+    ///
+    /// Aborts the process if it cannot be shown to have ended: returning or unwinding would let
+    /// the caller free memory that the driver still writes.
+    pub(crate) fn settle_or_abort(&self) -> Result<()> {
+        self.settle().unwrap_or_else(|Unknown(error)| {
+            crate::util::report::<()>(
+                "aborting, since a transfer may still use borrowed memory",
+                Err(error),
+            );
+            std::process::abort()
+        })
+    }
+
+    /// Whether waiting would return at once.
+    pub(super) fn has_ended(&self) -> Result<bool> {
+        Ok(matches!(
+            self.status()?,
+            ExecutionStatus::Complete | ExecutionStatus::Failed(_)
+        ))
+    }
+
+    /// Fails if the event has; some drivers hang or skip a command that waits on such a one.
+    pub(crate) fn check_not_failed(&self) -> Result<()> {
+        match self.driver_status()? {
+            ExecutionStatus::Failed(code) => Err(self.failure(code)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes sure that the command will start without anyone blocking on it.
+    pub(crate) fn flush(&self) -> Result<()> {
+        self.queue_core().map_or(Ok(()), |queue| queue.flush())
+    }
+
+    /// Reads the status. A failed command poisons the context, whose state is then undefined.
+    pub(super) fn driver_status(&self) -> Result<ExecutionStatus> {
+        if let Some(code) = self.gate_status().filter(|&code| code < 0) {
+            return Ok(ExecutionStatus::Failed(code));
+        }
+        // SAFETY: `self` keeps the event alive.
+        let status = unsafe { info::event::command_execution_status(self.raw()) }?;
+        if let (ExecutionStatus::Failed(code), Origin::Command(_)) = (status, &self.0.origin) {
+            self.0.context.gates.poison(
+                &ErrorKind::EventFailed {
+                    what: "a command",
+                    code,
+                }
+                .into(),
+            );
+        }
+        Ok(status)
+    }
+
+    /// Describes the event's failure. A dependant's own code is arbitrary, so it names the first
+    /// failure of the context.
+    pub(super) fn failure(&self, code: i32) -> Error {
+        let Origin::Command(_) = self.0.origin else {
+            return ErrorKind::EventFailed {
+                what: "a user event (dropped or failed)",
+                code,
+            }
+            .into();
+        };
+        let own = || {
+            ErrorKind::EventFailed {
+                what: "a command",
+                code,
+            }
+            .into()
+        };
+        self.0.context.gates.check().err().unwrap_or_else(own)
+    }
+}

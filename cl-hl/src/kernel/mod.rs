@@ -1,0 +1,179 @@
+//! Kernels, and launching them.
+
+mod args;
+mod binder;
+mod range;
+mod signature;
+
+use std::{fmt, sync::Arc};
+
+pub use args::{KernelArg, KernelArgs, Local, Null, Parent};
+pub(crate) use binder::{Bind, Binder};
+use cl_core::{Owned, Version, call, cl_sys::cl_kernel, info};
+pub use range::{Extent, NdRange};
+pub use signature::Parameter;
+pub(crate) use signature::{BuiltIn, Kind, Signature};
+
+use crate::{Context, Mode, Program, Queue, Result, context::Held, raw::raw_handle};
+
+/// One function of a [`Program`], ready to launch.
+///
+/// Launching needs `&mut`, so give each thread its own through [`duplicate`](Self::duplicate).
+///
+/// ```
+/// # use cl_hl::*;
+/// # let context = Context::new(&Device::best()?)?;
+/// # let queue = Queue::new(&context)?;
+/// let source = "kernel void count(global uint* out, uint from) {
+///     out[get_global_id(0)] = from + get_global_id(0);
+/// }";
+/// let mut count = Program::build(&context, source)?.kernel("count")?;
+/// let mut out = Buffer::<u32>::zeroed(&queue, 3)?;
+/// // SAFETY: three work-items write three elements.
+/// unsafe { count.launch(&queue, 3, (&mut out, 10u32))? };
+/// assert_eq!(queue.read_to_vec(&out)?, [10, 11, 12]);
+/// # Ok::<(), Error>(())
+/// ```
+#[doc(alias = "cl_kernel")]
+pub struct Kernel {
+    handle: Held<cl_kernel>,
+    signature: Arc<Signature>,
+    /// For each parameter, the last kind of argument that passed its check.
+    accepted: Box<[Option<binder::Accepted>]>,
+    program: Program,
+}
+
+impl Kernel {
+    pub(crate) fn new(
+        handle: Held<cl_kernel>,
+        program: &Program,
+        signature: Arc<Signature>,
+    ) -> Self {
+        let accepted = vec![None; signature.count].into();
+        Self {
+            handle,
+            signature,
+            accepted,
+            program: program.clone(),
+        }
+    }
+
+    /// Enqueues the kernel over a range of work-items, with a tuple of [arguments](KernelArg).
+    ///
+    /// The range is a number, an array of 1 to 3 numbers, or an [`NdRange`]. An empty one does
+    /// nothing.
+    ///
+    /// # Errors
+    /// Fails if the arguments differ from the kernel's parameters in number, kind or built-in
+    /// type; if local memory is over the device's limit; if a view is misaligned; or if the range
+    /// or the command is [refused](crate#why-commands-fail).
+    ///
+    /// # Safety
+    /// The kernel's code is not checked, and on many devices it can reach the host's memory. With
+    /// this range and these arguments it must:
+    /// - stay within each argument's elements, and have no data race or other undefined behaviour;
+    /// - write only through arguments passed as `&mut`, and read nothing uninitialised;
+    /// - agree with Rust on the layout of each struct and typedef, which a name cannot show, and
+    ///   of every parameter if [`parameters`](Self::parameters) is `None`.
+    #[inline]
+    #[doc(alias = "clEnqueueNDRangeKernel", alias = "clSetKernelArg")]
+    pub unsafe fn launch<M: Mode, const D: usize>(
+        &mut self,
+        queue: &Queue<M>,
+        range: impl Into<NdRange<D>>,
+        args: impl KernelArgs,
+    ) -> Result<M::Done> {
+        let range = range.into();
+        let (raw, signature) = (self.handle.raw(), &*self.signature);
+        let mut binder = Binder::new(&self.handle, signature, &mut self.accepted, &queue.core)?;
+        binder.bind_all(&args)?;
+        if !range.has_work()? {
+            return queue.enqueue_nothing(&[]);
+        }
+        // SAFETY: every argument is set and is borrowed until the call returns, each array has
+        // `D` entries, and the caller vouches for the kernel's code.
+        let outcome = queue.enqueue(&signature.name, binder.pending_uses(), |slot| unsafe {
+            let (offset, global, local) = range.pointers();
+            call::enqueue_nd_range_kernel(
+                slot.queue,
+                raw,
+                D as u32,
+                offset,
+                global,
+                local,
+                slot.events,
+            )
+        });
+        outcome.map_err(|error| {
+            error.with_detail(format_args!("kernel `{}` over {range:?}", signature.name))
+        })
+    }
+
+    /// Returns the kernel's name.
+    pub fn name(&self) -> &str {
+        &self.signature.name
+    }
+
+    /// Returns the parameters, unless the driver has lost them, as some do in a binary.
+    #[doc(alias = "clGetKernelArgInfo")]
+    pub fn parameters(&self) -> Option<&[Parameter]> {
+        self.signature.parameters.as_deref()
+    }
+
+    /// Creates another kernel for the same function, on any OpenCL version.
+    ///
+    /// # Errors
+    /// Fails if the driver does.
+    #[doc(alias = "clCloneKernel")]
+    pub fn duplicate(&self) -> Result<Self> {
+        // Each launch sets every argument, so a kernel has no state worth copying.
+        self.program.kernel(self.name())
+    }
+
+    /// Returns the program.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Returns the context.
+    pub fn context(&self) -> Context {
+        self.handle.context.public()
+    }
+
+    crate::info::methods!(kernel);
+
+    raw_handle!(
+        cl_kernel,
+        "Nothing else sets its arguments or launches it while the result does."
+    );
+
+    fn raw(&self) -> cl_kernel {
+        self.handle.raw()
+    }
+
+    fn adopt(handle: Owned<cl_kernel>) -> Result<Self> {
+        // SAFETY: `handle` keeps the kernel alive, and the kernel its program.
+        let program =
+            unsafe { Program::from_raw_retained(info::kernel::program(handle.as_raw())?) }?;
+        let handle = Held::new(handle, program.context_core());
+        let signature = Signature::read(&handle)?;
+        Ok(Self::new(handle, &program, signature.into()))
+    }
+
+    fn info_target(&self) -> cl_kernel {
+        self.raw()
+    }
+
+    fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
+        self.handle.context.require_version(feature, needed)
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel")
+            .field("raw", &self.raw())
+            .field("name", &self.name())
+            .finish()
+    }
+}

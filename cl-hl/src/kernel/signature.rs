@@ -1,0 +1,238 @@
+//! A kernel's parameters, and which arguments fit them.
+
+use std::{
+    any::{TypeId, type_name},
+    fmt,
+    mem::MaybeUninit,
+};
+
+use cl_core::{
+    Status,
+    cl_sys::cl_kernel,
+    info,
+    types::{AccessQualifier, AddressQualifier, TypeQualifier},
+};
+
+use crate::{Result, context::Held, vector};
+
+/// What the checks of a launch need, read once for each kernel of a program.
+#[derive(Clone, Debug)]
+pub(crate) struct Signature {
+    pub(crate) name: String,
+    pub(crate) count: usize,
+    /// `count` entries, if the driver has them.
+    pub(crate) parameters: Option<Vec<Parameter>>,
+    /// The bytes of local memory that the kernel declares, on the device where they are most.
+    pub(crate) local_memory: u64,
+}
+
+impl Signature {
+    /// Reads it from a kernel whose arguments are not set, since those count as local memory.
+    pub(crate) fn read(kernel: &Held<cl_kernel>) -> Result<Self> {
+        let raw = kernel.raw();
+        // SAFETY: the kernel is live.
+        let (name, count) = unsafe {
+            (
+                info::kernel::function_name(raw)?,
+                info::kernel::num_args(raw)?,
+            )
+        };
+        let parameters = match (0..count)
+            .map(|index| Parameter::read(kernel, index))
+            .collect()
+        {
+            Ok(parameters) => Some(parameters),
+            Err(error)
+                if cl_core::Error::status(&error)
+                    == Some(Status::CL_KERNEL_ARG_INFO_NOT_AVAILABLE) =>
+            {
+                None
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let mut local_memory = 0;
+        for device in &kernel.context.devices {
+            // SAFETY: the kernel and the device are live.
+            match unsafe { info::work_group::local_mem_size(raw, device.as_raw()) } {
+                Ok(bytes) => local_memory = local_memory.max(bytes),
+                // The program need not be built for every device of its context.
+                Err(error) if error.status() == Some(Status::CL_INVALID_DEVICE) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(Self {
+            name,
+            count: count as usize,
+            parameters,
+            local_memory,
+        })
+    }
+}
+
+/// One parameter of a kernel, as its source declares it.
+///
+/// ```
+/// # use cl_hl::*;
+/// # let context = Context::new(&Device::best()?)?;
+/// let kernel = Program::build(&context, "kernel void f(global float* x) {}")?.kernel("f")?;
+/// let x = &kernel.parameters().unwrap()[0];
+/// assert_eq!((&*x.name, &*x.type_name), ("x", "float*"));
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its name.
+    pub name: String,
+    /// Its type without qualifiers. A typedef is not resolved, and a pipe has its packet's type.
+    pub type_name: String,
+    /// The address space that it points to.
+    pub address: AddressQualifier,
+    /// How an image or a pipe is used.
+    pub access: AccessQualifier,
+    /// `const`, `restrict`, `volatile` and `pipe`.
+    pub qualifiers: TypeQualifier,
+}
+
+/// The sort of argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Plain data, by value.
+    Value,
+    /// Global or constant memory.
+    Pointer,
+    Local,
+    Pipe {
+        packet_size: u32,
+    },
+}
+
+/// The Rust type of an argument's value, elements or packets.
+pub(crate) struct Element {
+    id: TypeId,
+    name: &'static str,
+    size: usize,
+}
+
+impl Element {
+    pub(super) fn of<T: 'static>() -> Self {
+        Self {
+            id: TypeId::of::<T>(),
+            name: type_name::<T>(),
+            size: size_of::<T>(),
+        }
+    }
+}
+
+/// A type that both Rust and OpenCL C have.
+pub(crate) struct BuiltIn {
+    name: &'static str,
+    size: usize,
+    is: fn(TypeId) -> bool,
+}
+
+impl BuiltIn {
+    pub(crate) const fn of<T: 'static>(name: &'static str) -> Self {
+        let is = |id| id == TypeId::of::<T>() || id == TypeId::of::<MaybeUninit<T>>();
+        Self {
+            name,
+            size: size_of::<T>(),
+            is,
+        }
+    }
+
+    fn all() -> impl Iterator<Item = &'static Self> {
+        // The C API holds a half in a `u16`.
+        const HALF: &[BuiltIn] = &[BuiltIn::of::<u16>("half")];
+        vector::BUILT_IN.iter().chain(HALF)
+    }
+}
+
+impl Parameter {
+    fn read(kernel: &Held<cl_kernel>, index: u32) -> cl_core::Result<Self> {
+        let raw = kernel.raw();
+        // SAFETY: the kernel is live.
+        unsafe {
+            Ok(Self {
+                name: info::kernel_arg::name(raw, index)?,
+                type_name: info::kernel_arg::type_name(raw, index)?,
+                address: info::kernel_arg::address_qualifier(raw, index)?,
+                access: info::kernel_arg::access_qualifier(raw, index)?,
+                qualifiers: info::kernel_arg::type_qualifier(raw, index)?,
+            })
+        }
+    }
+
+    /// Whether an argument fits, as far as names can tell.
+    pub(super) fn accepts(&self, kind: Kind, element: &Element) -> bool {
+        let is_pipe = self.qualifiers.contains(TypeQualifier::PIPE);
+        // Only images and pipes have an access qualifier.
+        let is_data = !is_pipe && self.access == AccessQualifier::None;
+        let is_handle = ["sampler_t", "queue_t"].contains(&&*self.type_name);
+        let target = self
+            .type_name
+            .strip_suffix('*')
+            .unwrap_or(&self.type_name)
+            .trim_end();
+        let mut declared = BuiltIn::all()
+            .filter(|built_in| built_in.name == target)
+            .peekable();
+        let size = declared.peek().map(|built_in| built_in.size);
+        let both_built_in =
+            size.is_some() && BuiltIn::all().any(|built_in| (built_in.is)(element.id));
+        if both_built_in && !declared.any(|built_in| (built_in.is)(element.id)) {
+            return false;
+        }
+        match kind {
+            Kind::Value => {
+                let fits = size.is_none_or(|size| size == element.size);
+                is_data && !is_handle && self.address == AddressQualifier::Private && fits
+            }
+            Kind::Pointer => {
+                is_data
+                    && matches!(
+                        self.address,
+                        AddressQualifier::Global | AddressQualifier::Constant
+                    )
+            }
+            Kind::Local => is_data && self.address == AddressQualifier::Local,
+            Kind::Pipe { packet_size } => {
+                is_pipe && size.is_none_or(|size| size == packet_size as usize)
+            }
+        }
+    }
+}
+
+/// Prints the type as the source spells it, such as `global float*`.
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefix = match (self.access, self.address) {
+            _ if self.qualifiers.contains(TypeQualifier::PIPE) => "pipe ",
+            (AccessQualifier::ReadOnly, _) => "read_only ",
+            (AccessQualifier::WriteOnly, _) => "write_only ",
+            (AccessQualifier::ReadWrite, _) => "read_write ",
+            (_, AddressQualifier::Global) => "global ",
+            (_, AddressQualifier::Constant) => "constant ",
+            (_, AddressQualifier::Local) => "local ",
+            _ => "",
+        };
+        write!(f, "{prefix}{}", self.type_name)
+    }
+}
+
+/// Describes an argument for an error, in the terms of both languages.
+pub(super) fn describe(kind: Kind, element: &Element) -> String {
+    let name = match BuiltIn::all().find(|built_in| (built_in.is)(element.id)) {
+        Some(built_in) => format!("`{}` (`{}`)", element.name, built_in.name),
+        None => format!("`{}` ({} bytes)", element.name, element.size),
+    };
+    match kind {
+        Kind::Value => format!("a value of {name}"),
+        Kind::Pointer => format!("a buffer of {name}"),
+        Kind::Local => format!("local memory of {name}"),
+        Kind::Pipe { packet_size } if element.size == 0 => {
+            format!("a pipe of {packet_size}-byte packets")
+        }
+        Kind::Pipe { .. } => format!("a pipe of {name}"),
+    }
+}

@@ -1,0 +1,161 @@
+//! Allocating buffers.
+
+use std::{ffi::c_void, mem::MaybeUninit, ptr, sync::Arc};
+
+use bytemuck::Pod;
+use cl_core::{Version, call, cl_sys::cl_mem_properties, types::MemFlags};
+
+use super::{Buffer, Memory};
+use crate::{Context, Error, Queue, Result, context::ContextCore, util::at_most};
+
+const KERNEL_ACCESS: MemFlags = MemFlags::READ_WRITE
+    .union(MemFlags::READ_ONLY)
+    .union(MemFlags::WRITE_ONLY);
+const HOST_ACCESS: MemFlags = MemFlags::HOST_READ_ONLY
+    .union(MemFlags::HOST_WRITE_ONLY)
+    .union(MemFlags::HOST_NO_ACCESS);
+
+/// Creates buffers with access flags or properties.
+///
+/// ```
+/// # use cl_hl::*;
+/// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
+/// let table = BufferBuilder::new().flags(MemFlags::READ_ONLY).from_slice(&queue, &[1u8, 2, 4])?;
+/// assert!(table.flags()?.contains(MemFlags::READ_ONLY));
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct BufferBuilder {
+    flags: MemFlags,
+    /// Pairs of name and value, without the terminator.
+    properties: Vec<cl_mem_properties>,
+}
+
+impl Default for BufferBuilder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl BufferBuilder {
+    /// Starts with a buffer that kernels and the host may read and write.
+    pub fn new() -> Self {
+        Self {
+            flags: MemFlags::READ_WRITE,
+            properties: Vec::new(),
+        }
+    }
+
+    /// Sets who may access the buffer: at most one flag for kernels and one for the host,
+    /// and `ALLOC_HOST_PTR` to place it in host memory.
+    pub fn flags(mut self, flags: MemFlags) -> Self {
+        self.flags = flags;
+        self
+    }
+
+    /// Adds a property that an extension defines. Properties need OpenCL 3.0.
+    ///
+    /// # Safety
+    /// The devices support the property, its value meets its specification, and it does not
+    /// give anything else access to the buffer's memory.
+    pub unsafe fn property(mut self, name: cl_mem_properties, value: cl_mem_properties) -> Self {
+        self.properties.extend([name, value]);
+        self
+    }
+
+    /// Creates a buffer of `len` zeros.
+    ///
+    /// # Errors
+    /// Fails if the flags are not of the kinds above, the size is over the devices' limit, or
+    /// the driver refuses.
+    pub fn zeroed<T: Pod>(&self, queue: &Queue, len: usize) -> Result<Buffer<T>> {
+        self.uninit(queue.context(), len)?
+            .init_with_value(queue, T::zeroed())
+    }
+
+    /// Creates a buffer that holds a copy of `data`.
+    ///
+    /// # Errors
+    /// As [`zeroed`](Self::zeroed).
+    pub fn from_slice<T: Pod>(&self, queue: &Queue, data: &[T]) -> Result<Buffer<T>> {
+        let host_may_write = !self
+            .flags
+            .intersects(MemFlags::HOST_READ_ONLY | MemFlags::HOST_NO_ACCESS);
+        if host_may_write || size_of_val(data) == 0 {
+            return self
+                .uninit(queue.context(), data.len())?
+                .init_with_slice(queue, data);
+        }
+        self.copy_of(queue.core.context(), data)
+    }
+
+    /// Creates a buffer that a kernel is about to fill.
+    ///
+    /// # Errors
+    /// As [`zeroed`](Self::zeroed).
+    pub fn uninit<T: Pod>(&self, context: &Context, len: usize) -> Result<Buffer<MaybeUninit<T>>> {
+        // SAFETY: no host memory is given.
+        let memory =
+            unsafe { self.allocate::<T>(&context.core, len, MemFlags::empty(), ptr::null_mut()) }?;
+        Ok(Buffer::new(memory, len))
+    }
+
+    /// Has the driver copy `data`, which is not empty, with no command.
+    pub(super) fn copy_of<T: Pod>(
+        &self,
+        context: &Arc<ContextCore>,
+        data: &[T],
+    ) -> Result<Buffer<T>> {
+        let host = data.as_ptr().cast_mut().cast();
+        // SAFETY: the driver only reads `data`, and only during the call.
+        let memory =
+            unsafe { self.allocate::<T>(context, data.len(), MemFlags::COPY_HOST_PTR, host) }?;
+        Ok(Buffer::new(memory, data.len()))
+    }
+
+    /// Allocates room for `len` elements; for one if that is no bytes, which drivers refuse.
+    ///
+    /// # Safety
+    /// `host` is null, or is `len` elements of some size that meet the demands of `host_flag`.
+    #[doc(alias = "clCreateBuffer", alias = "clCreateBufferWithProperties")]
+    pub(crate) unsafe fn allocate<T>(
+        &self,
+        context: &Arc<ContextCore>,
+        len: usize,
+        host_flag: MemFlags,
+        host: *mut c_void,
+    ) -> Result<Memory> {
+        let several = |group: MemFlags| (self.flags & group).bits().count_ones() > 1;
+        let allowed = KERNEL_ACCESS | HOST_ACCESS | MemFlags::ALLOC_HOST_PTR;
+        if !allowed.contains(self.flags) || several(KERNEL_ACCESS) || several(HOST_ACCESS) {
+            return Err(Error::invalid(format!(
+                "a buffer takes one kernel access flag, one host access flag and ALLOC_HOST_PTR, not {:?}",
+                self.flags
+            )));
+        }
+        let asked = len.max(1) as u128 * size_of::<T>().max(1) as u128;
+        let bytes = at_most("the buffer's size in bytes", asked, context.max_allocation)? as usize;
+        let flags = self.flags | host_flag;
+        let handle = if self.properties.is_empty() {
+            // SAFETY: the context is live, and the caller vouches for `host`.
+            unsafe { call::create_buffer(context.raw(), flags.bits(), bytes, host) }
+        } else {
+            context.require_version("a buffer with properties", Version::V3_0)?;
+            let list = [&self.properties[..], &[0]].concat();
+            // SAFETY: as above; the list is terminated, and `property` has its contract.
+            unsafe {
+                call::create_buffer_with_properties(
+                    context.raw(),
+                    list.as_ptr(),
+                    flags.bits(),
+                    bytes,
+                    host,
+                )
+            }
+        };
+        let handle = handle
+            .map_err(|error| Error::from(error).with_detail(format!("{bytes} bytes, {flags:?}")))?;
+        Ok(Memory::new(handle, context, flags))
+    }
+}

@@ -1,0 +1,17 @@
+//! Memory objects, and the queries that all of them answer.
+
+mod buffer;
+mod builder;
+mod commands;
+mod map;
+mod object;
+mod pipe;
+mod view;
+
+pub use buffer::Buffer;
+pub use builder::BufferBuilder;
+pub use map::{Mapped, MappedMut};
+pub use object::{ClMem, GlObjectInfo};
+pub(crate) use object::{Memory, Sealed};
+pub use pipe::{Pipe, Untyped};
+pub use view::{AsView, AsViewMut, View, ViewMut};

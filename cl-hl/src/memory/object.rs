@@ -1,0 +1,248 @@
+//! What buffers, images and pipes have in common.
+
+use std::{ffi::c_void, sync::Arc};
+
+use cl_core::{
+    Owned, Version, call,
+    cl_sys::{cl_gl_object_type, cl_mem, cl_mem_info, cl_mem_properties, ext::KhrGlSharing},
+    info,
+    types::{MemFlags, MemObjectType},
+};
+
+use crate::{
+    Context, Error, Result,
+    context::{ContextCore, Held},
+    event::notifier,
+    queue::{Access, Tracker},
+};
+
+/// A `cl_mem` with the record of the queues that use it.
+pub(crate) struct Memory {
+    handle: Held<cl_mem>,
+    pub(crate) tracker: Tracker,
+    pub(crate) flags: MemFlags,
+    /// Whether it was made from a GL object. Drivers crash on a GL query about any other.
+    pub(crate) from_gl: bool,
+}
+
+impl Memory {
+    pub(crate) fn new(handle: Owned<cl_mem>, context: &Arc<ContextCore>, flags: MemFlags) -> Self {
+        Self {
+            handle: Held::new(handle, context),
+            tracker: Tracker::new(context),
+            flags,
+            from_gl: false,
+        }
+    }
+
+    /// Wraps a foreign handle, after checking that it is of the `expected` type.
+    pub(crate) fn adopt(handle: Owned<cl_mem>, expected: MemObjectType) -> Result<Self> {
+        let raw = handle.as_raw();
+        // SAFETY: `handle` keeps the object alive, and the object its context.
+        let (found, flags, context) = unsafe {
+            (
+                info::mem::mem_type(raw)?,
+                info::mem::flags(raw)?,
+                ContextCore::of(info::mem::context(raw)?)?,
+            )
+        };
+        let memory = Self::new(handle, &context, flags);
+        if found != expected {
+            return Err(Error::invalid(format!(
+                "the memory object is of type {found:?}, not {expected:?}"
+            )));
+        }
+        Ok(memory)
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> cl_mem {
+        self.handle.raw()
+    }
+
+    pub(crate) fn context(&self) -> &Arc<ContextCore> {
+        &self.handle.context
+    }
+
+    /// Checks the flags before the host reads or writes; not every driver does.
+    #[inline]
+    pub(crate) fn check_host(&self, access: Access) -> Result<()> {
+        let forbidding = match access {
+            Access::Read => MemFlags::HOST_NO_ACCESS | MemFlags::HOST_WRITE_ONLY,
+            Access::Write => MemFlags::HOST_NO_ACCESS | MemFlags::HOST_READ_ONLY,
+        };
+        if self.flags.intersects(forbidding) {
+            return Err(Error::invalid(format_args!(
+                "{:?} forbids the host this access: {access:?}",
+                self.flags
+            )));
+        }
+        Ok(())
+    }
+
+    /// Whether the platform knows the queries of `version`.
+    pub(crate) fn has(&self, version: Version) -> bool {
+        self.context()
+            .devices
+            .iter()
+            .all(|device| device.api_version() >= version)
+    }
+}
+
+pub(crate) trait Sealed {
+    fn memory(&self) -> &Memory;
+}
+
+/// The GL object behind a shared memory object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GlObjectInfo {
+    /// One of the `CL_GL_OBJECT_*` constants.
+    pub object_type: cl_gl_object_type,
+    /// The object's name in GL.
+    pub name: u32,
+}
+
+/// The queries that every memory object answers. Sizes and offsets here count bytes.
+///
+/// ```
+/// # use cl_hl::*;
+/// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
+/// let buffer = Buffer::<f32>::zeroed(&queue, 256)?;
+/// assert_eq!(buffer.mem_type()?, MemObjectType::Buffer);
+/// assert_eq!(buffer.size()?, 1024);
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # Errors
+/// Each fallible method fails if the driver's query does.
+#[expect(private_bounds, reason = "seals the trait")]
+#[expect(clippy::missing_errors_doc, reason = "stated once for the trait")]
+#[doc(alias = "clGetMemObjectInfo")]
+pub trait ClMem: Sealed {
+    /// Returns the handle, for a raw call that reads the object.
+    fn get(&self) -> cl_mem {
+        self.memory().raw()
+    }
+
+    /// Returns the handle, for a raw call that writes the object.
+    fn get_mut(&mut self) -> cl_mem {
+        self.get()
+    }
+
+    /// Returns the kind of object.
+    fn mem_type(&self) -> Result<MemObjectType> {
+        // SAFETY: `self` keeps the object alive.
+        Ok(unsafe { info::mem::mem_type(self.get()) }?)
+    }
+
+    /// Returns the flags it was created with.
+    fn flags(&self) -> Result<MemFlags> {
+        // SAFETY: `self` keeps the object alive.
+        Ok(unsafe { info::mem::flags(self.get()) }?)
+    }
+
+    /// Returns the size of the driver's allocation, which can exceed that of the contents.
+    fn size(&self) -> Result<usize> {
+        // SAFETY: `self` keeps the object alive.
+        Ok(unsafe { info::mem::size(self.get()) }?)
+    }
+
+    /// Returns the host memory that it was created over, or null.
+    fn host_ptr(&self) -> Result<*mut c_void> {
+        // SAFETY: `self` keeps the object alive.
+        Ok(unsafe { info::mem::host_ptr(self.get()) }?)
+    }
+
+    /// Returns the number of mappings, which is only good for debugging.
+    fn map_count(&self) -> Result<u32> {
+        // SAFETY: `self` keeps the object alive.
+        Ok(unsafe { info::mem::map_count(self.get()) }?)
+    }
+
+    /// Returns the driver's reference count, which is only good for finding leaks.
+    fn reference_count(&self) -> Result<u32> {
+        // SAFETY: `self` keeps the object alive.
+        Ok(unsafe { info::mem::reference_count(self.get()) }?)
+    }
+
+    /// Returns the context.
+    fn context(&self) -> Context {
+        self.memory().context().public()
+    }
+
+    /// Returns the buffer that it was created over, without taking a reference.
+    ///
+    /// The handle is raw because a second safe owner could write the same memory.
+    fn associated_memobject(&self) -> Result<Option<cl_mem>> {
+        // SAFETY: `self` keeps the object alive.
+        let parent = unsafe { info::mem::associated_memobject(self.get()) }?;
+        Ok((!parent.is_null()).then_some(parent))
+    }
+
+    /// Returns a sub-buffer's origin in its parent, and 0 for any other object.
+    fn offset(&self) -> Result<usize> {
+        // SAFETY: `self` keeps the object alive.
+        Ok(unsafe { info::mem::offset(self.get()) }?)
+    }
+
+    /// Says whether it was created over shared virtual memory; never before OpenCL 2.0.
+    fn uses_svm_pointer(&self) -> Result<bool> {
+        // SAFETY: `self` keeps the object alive, and the platform has the query.
+        Ok(self.memory().has(Version::V2_0) && unsafe { info::mem::uses_svm_pointer(self.get()) }?)
+    }
+
+    /// Returns the property list it was created with; empty before OpenCL 3.0.
+    fn properties(&self) -> Result<Vec<cl_mem_properties>> {
+        if !self.memory().has(Version::V3_0) {
+            return Ok(Vec::new());
+        }
+        // SAFETY: `self` keeps the object alive, and the platform has the query.
+        Ok(unsafe { info::mem::properties(self.get()) }?)
+    }
+
+    /// Returns the bytes that answer any `CL_MEM_*` query.
+    fn get_mem_data(&self, param: cl_mem_info) -> Result<Vec<u8>> {
+        // SAFETY: `self` keeps the object alive, and no memory query reads its output.
+        Ok(unsafe { info::query(self.get(), param) }?)
+    }
+
+    /// Returns the GL object that it shares, or an error if this crate did not make it from one.
+    #[doc(alias = "clGetGLObjectInfo")]
+    fn gl_object_info(&self) -> Result<GlObjectInfo> {
+        if !self.memory().from_gl {
+            return Err(Error::invalid(
+                "the memory object was not created from a GL object",
+            ));
+        }
+        let table = self.memory().context().devices[0]
+            .platform()
+            .extension::<KhrGlSharing>()?;
+        let mut info = GlObjectInfo {
+            object_type: 0,
+            name: 0,
+        };
+        // SAFETY: the object is live and shares a GL object; both pointers are to locals.
+        unsafe {
+            call::get_gl_object_info(
+                &table,
+                self.get(),
+                &raw mut info.object_type,
+                &raw mut info.name,
+            )
+        }?;
+        Ok(info)
+    }
+
+    /// Runs `callback` on the callback thread once the driver has freed the object, which is
+    /// after the last command that uses it.
+    #[doc(alias = "clSetMemObjectDestructorCallback")]
+    fn on_release(&self, callback: impl FnOnce() + Send + 'static) -> Result<()>
+    where
+        Self: Sized,
+    {
+        notifier::on_destruction(callback, |notify, data| {
+            // SAFETY: the object is live, and `notify` accepts `data` exactly once.
+            unsafe { call::set_mem_object_destructor_callback(self.get(), Some(notify), data) }
+        })
+    }
+}

@@ -1,0 +1,252 @@
+//! Orders the commands of different queues on one allocation.
+//!
+//! An allocation remembers queues, not events: the one that wrote it last (its home), and those
+//! that have read it since. Staying at home costs a pointer comparison. Moving costs a marker and
+//! a flush on the old queue, and a barrier on the new one.
+
+use std::{
+    ops::Range,
+    ptr,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicPtr, Ordering},
+    },
+};
+
+use cl_core::call;
+
+use super::{QueueCore, submit::expect_event};
+use crate::{ErrorKind, Event, Result, context::ContextCore, util::lock};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+pub(crate) struct Tracker {
+    /// A queue that may read with no further step, or null.
+    may_read: AtomicPtr<QueueCore>,
+    /// A queue that may write with no further step, or null.
+    may_write: AtomicPtr<QueueCore>,
+    state: Mutex<State>,
+    context: Arc<ContextCore>,
+}
+
+#[derive(Default)]
+struct State {
+    writer: Option<User>,
+    /// Queues other than the writer's, each already ordered behind it.
+    readers: Vec<User>,
+    /// The byte ranges that the host has mapped.
+    maps: Vec<(Range<usize>, Access)>,
+}
+
+/// Holding the queue keeps its address from being reused.
+struct User {
+    queue: Arc<QueueCore>,
+    /// A marker behind its last use, if it has handed the memory off.
+    marker: Option<Event>,
+}
+
+/// One command's use of one allocation.
+#[derive(Clone, Copy)]
+pub(crate) struct Use<'a> {
+    tracker: &'a Tracker,
+    access: Access,
+    split: bool,
+    mapping: bool,
+}
+
+impl<'a> Use<'a> {
+    /// The caller borrows the whole allocation: mutably for a write.
+    #[inline]
+    pub(crate) fn new(tracker: &'a Tracker, access: Access) -> Self {
+        Self {
+            tracker,
+            access,
+            split: false,
+            mapping: false,
+        }
+    }
+
+    /// Says whether other threads may be writing other parts of the allocation.
+    #[inline]
+    pub(crate) fn split(self, split: bool) -> Self {
+        Self { split, ..self }
+    }
+
+    /// Marks a map or unmap command, which may run while the memory is mapped.
+    pub(crate) fn mapping(self) -> Self {
+        Self {
+            mapping: true,
+            ..self
+        }
+    }
+
+    pub(crate) fn access(&self) -> Access {
+        self.access
+    }
+
+    pub(super) fn is_split(&self) -> bool {
+        self.split
+    }
+
+    /// Whether the command can be enqueued as it is. This implies the same context.
+    #[inline(always)]
+    pub(crate) fn is_ready_on(&self, queue: &QueueCore) -> bool {
+        let allowed = match self.access {
+            Access::Read => &self.tracker.may_read,
+            Access::Write => &self.tracker.may_write,
+        };
+        !self.split && ptr::eq(allowed.load(Ordering::Acquire), queue)
+    }
+
+    pub(crate) fn check_context(&self, context: &Arc<ContextCore>) -> Result<()> {
+        if !Arc::ptr_eq(&self.tracker.context, context) {
+            return Err(ErrorKind::ForeignContext {
+                what: "memory object",
+            }
+            .into());
+        }
+        Ok(())
+    }
+
+    /// Makes the next command of `queue` wait for the conflicting commands of other queues.
+    pub(super) fn bring_to(&self, queue: &Arc<QueueCore>) -> Result<()> {
+        if self.is_ready_on(queue) {
+            return Ok(());
+        }
+        self.check_context(queue.context())?;
+        let writes = self.access == Access::Write;
+        let mut state = lock(&self.tracker.state);
+        if !self.mapping
+            && state
+                .maps
+                .iter()
+                .any(|(_, mapped)| writes || *mapped == Access::Write)
+        {
+            return Err(ErrorKind::Mapped.into());
+        }
+        let user = User {
+            queue: queue.clone(),
+            marker: None,
+        };
+        if writes {
+            wait_for(queue, state.writer.iter().chain(&state.readers))?;
+            state.readers.clear();
+            state.writer = Some(user);
+        } else if let Some(known) = state.user(queue) {
+            known.marker = None;
+        } else {
+            wait_for(queue, state.writer.iter())?;
+            state.readers.push(user);
+        }
+        self.tracker.publish(&state, Some(queue));
+        Ok(())
+    }
+
+    /// Enqueues now the marker that the next queue to use the memory will wait for.
+    /// The use must be a write, so that no other thread is about to enqueue on the memory.
+    pub(crate) fn hand_off(&self, queue: &Arc<QueueCore>) -> Result<()> {
+        self.check_context(queue.context())?;
+        let gates = &queue.context().gates;
+        let _turn = (self.split || gates.is_gated()).then(|| gates.take_turn());
+        gates.check()?;
+        let mut state = lock(&self.tracker.state);
+        if let Some(user) = state.user(queue) {
+            user.marker = Some(user.end_of_work()?);
+            self.tracker.publish(&state, None);
+        }
+        Ok(())
+    }
+}
+
+impl Tracker {
+    pub(crate) fn new(context: &Arc<ContextCore>) -> Self {
+        Self {
+            may_read: AtomicPtr::default(),
+            may_write: AtomicPtr::default(),
+            state: Mutex::default(),
+            context: context.clone(),
+        }
+    }
+
+    /// Reserves a range of bytes for the host. Until [`end_map`](Self::end_map), commands that
+    /// conflict with the mapping are refused anywhere in the allocation, as OpenCL demands.
+    pub(crate) fn begin_map(&self, range: Range<usize>, access: Access) -> Result<()> {
+        let mut state = lock(&self.state);
+        let conflicts = |(other, mapped): &(Range<usize>, Access)| {
+            other.start < range.end
+                && range.start < other.end
+                && [access, *mapped].contains(&Access::Write)
+        };
+        if state.maps.iter().any(conflicts) {
+            return Err(ErrorKind::Mapped.into());
+        }
+        state.maps.push((range, access));
+        self.publish(&state, None);
+        Ok(())
+    }
+
+    pub(crate) fn end_map(&self, range: Range<usize>, access: Access) {
+        let mut state = lock(&self.state);
+        if let Some(index) = state
+            .maps
+            .iter()
+            .position(|map| *map == (range.clone(), access))
+        {
+            state.maps.swap_remove(index);
+        }
+    }
+
+    /// Opens the fast path to the queue that has just been ordered, or closes it to all.
+    fn publish(&self, state: &State, queue: Option<&Arc<QueueCore>>) {
+        let queue = queue.filter(|_| state.maps.is_empty());
+        let reader = queue.map_or(ptr::null_mut(), |queue| Arc::as_ptr(queue).cast_mut());
+        // With no reader, the queue that has just been ordered is the writer.
+        let writer = if state.readers.is_empty() {
+            reader
+        } else {
+            ptr::null_mut()
+        };
+        self.may_read.store(reader, Ordering::Release);
+        self.may_write.store(writer, Ordering::Release);
+    }
+}
+
+impl State {
+    fn user(&mut self, queue: &Arc<QueueCore>) -> Option<&mut User> {
+        self.writer
+            .iter_mut()
+            .chain(&mut self.readers)
+            .find(|user| Arc::ptr_eq(&user.queue, queue))
+    }
+}
+
+impl User {
+    /// Returns a flushed event that ends after this queue's last use of the memory.
+    fn end_of_work(&self) -> Result<Event> {
+        if let Some(marker) = &self.marker {
+            return Ok(marker.clone());
+        }
+        // SAFETY: the slot holds a live queue.
+        let marker = self.queue.call(&[], false, true, &mut |slot| unsafe {
+            call::enqueue_marker_with_wait_list(slot.queue, slot.events)
+        })?;
+        self.queue.flush()?;
+        expect_event(marker)
+    }
+}
+
+fn wait_for<'a>(queue: &Arc<QueueCore>, users: impl Iterator<Item = &'a User>) -> Result<()> {
+    let others = users.filter(|user| !Arc::ptr_eq(&user.queue, queue));
+    let markers = others.map(User::end_of_work).collect::<Result<Vec<_>>>()?;
+    if !markers.is_empty() {
+        // SAFETY: the slot holds a live queue and live events of its context.
+        queue.call(&markers, false, false, &mut |slot| unsafe {
+            call::enqueue_barrier_with_wait_list(slot.queue, slot.events)
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! Moving elements between the host and a buffer.
+//!
+//! The host's memory must outlive the command, and there are three ways to see to that: block
+//! (here), borrow it for a [`scope`], or give it to a [`Transfer`].
+
+mod owned;
+mod route;
+mod scope;
+
+use bytemuck::Pod;
+pub use owned::Transfer;
+use route::Job;
+pub use scope::{Scope, scope};
+
+use crate::{AsView, AsViewMut, Mode, Queue, Result};
+
+impl<M: Mode> Queue<M> {
+    /// Copies `data` into a buffer or view of the same length, and returns once `data` is free.
+    ///
+    /// # Errors
+    /// Fails if the lengths differ, or the command is [refused](crate#why-commands-fail).
+    #[doc(alias = "clEnqueueWriteBuffer")]
+    pub fn write<T: Pod>(&self, to: &mut impl AsViewMut<T>, data: &[T]) -> Result<M::Done> {
+        // SAFETY: `data` is borrowed until the command has ended.
+        unsafe { Job::upload(to.as_view_mut(), data)?.run(self) }
+    }
+
+    /// Copies a buffer or view into `out`, of the same length, and waits for that.
+    ///
+    /// # Errors
+    /// Fails if the lengths differ, or the command is [refused](crate#why-commands-fail).
+    #[doc(alias = "clEnqueueReadBuffer")]
+    pub fn read<T: Pod>(&self, from: &impl AsView<T>, out: &mut [T]) -> Result<M::Done> {
+        // SAFETY: `out` is borrowed mutably until the command has ended.
+        unsafe { Job::download(from.as_view(), out)?.run(self) }
+    }
+
+    /// Copies a buffer or view into a new `Vec`, and waits for that.
+    ///
+    /// # Errors
+    /// Fails if the host lacks the memory, or the command is [refused](crate#why-commands-fail).
+    pub fn read_to_vec<T: Pod>(&self, from: &impl AsView<T>) -> Result<Vec<T>> {
+        let from = from.as_view();
+        let mut out = Vec::<T>::new();
+        out.try_reserve_exact(from.len()).map_err(|error| {
+            crate::Error::invalid(format!(
+                "no host memory for {} bytes: {error}",
+                from.bytes().len()
+            ))
+        })?;
+        let room = std::ptr::slice_from_raw_parts_mut(out.as_mut_ptr(), from.len());
+        // SAFETY: the vector has room for the elements, and a read that succeeds writes them all.
+        unsafe {
+            Job::download(from, room)?.run(self)?;
+            out.set_len(from.len());
+        }
+        Ok(out)
+    }
+}
