@@ -10,7 +10,7 @@ use cl_core::{
     Status,
     cl_sys::cl_kernel,
     info,
-    types::{AccessQualifier, AddressQualifier, TypeQualifier},
+    types::{AccessQualifier, AddressQualifier, MemObjectType, TypeQualifier},
 };
 
 use crate::{Result, context::Held, vector};
@@ -105,6 +105,13 @@ pub(crate) enum Kind {
     Pipe {
         packet_size: u32,
     },
+    /// `mutable` says whether it is borrowed mutably.
+    Image {
+        image_type: MemObjectType,
+        mutable: bool,
+    },
+    Sampler,
+    DeviceQueue,
 }
 
 /// The Rust type of an argument's value, elements or packets.
@@ -168,26 +175,26 @@ impl Parameter {
         let is_pipe = self.qualifiers.contains(TypeQualifier::PIPE);
         // Only images and pipes have an access qualifier.
         let is_data = !is_pipe && self.access == AccessQualifier::None;
-        let is_handle = ["sampler_t", "queue_t"].contains(&&*self.type_name);
+        let is_value = is_data && self.address == AddressQualifier::Private;
         let target = self
             .type_name
             .strip_suffix('*')
             .unwrap_or(&self.type_name)
             .trim_end();
-        let mut declared = BuiltIn::all()
-            .filter(|built_in| built_in.name == target)
-            .peekable();
-        let size = declared.peek().map(|built_in| built_in.size);
-        let both_built_in =
-            size.is_some() && BuiltIn::all().any(|built_in| (built_in.is)(element.id));
-        if both_built_in && !declared.any(|built_in| (built_in.is)(element.id)) {
+        let declared = || BuiltIn::all().filter(|built_in| built_in.name == target);
+        let is_element = |built_in: &BuiltIn| (built_in.is)(element.id);
+        let size = declared().next().map(|built_in| built_in.size);
+        if size.is_some() && BuiltIn::all().any(is_element) && !declared().any(is_element) {
             return false;
         }
+        let fits = |bytes| size.is_none_or(|size| size == bytes);
+        let is_handle = [SAMPLER, DEVICE_QUEUE].contains(&target);
+        // A name that is not the language's own may be a typedef of anything.
+        let may_be = |name| {
+            target == name || !(is_handle || size.is_some() || target.starts_with("struct "))
+        };
         match kind {
-            Kind::Value => {
-                let fits = size.is_none_or(|size| size == element.size);
-                is_data && !is_handle && self.address == AddressQualifier::Private && fits
-            }
+            Kind::Value => is_value && !is_handle && fits(element.size),
             Kind::Pointer => {
                 is_data
                     && matches!(
@@ -196,12 +203,36 @@ impl Parameter {
                     )
             }
             Kind::Local => is_data && self.address == AddressQualifier::Local,
-            Kind::Pipe { packet_size } => {
-                is_pipe && size.is_none_or(|size| size == packet_size as usize)
+            Kind::Pipe { packet_size } => is_pipe && fits(packet_size as usize),
+            Kind::Image {
+                image_type,
+                mutable,
+            } => {
+                let declared = IMAGE_TYPES.iter().find(|(name, _)| *name == target);
+                let same_type = declared.is_none_or(|(_, declared)| *declared == image_type);
+                !is_data
+                    && !is_pipe
+                    && same_type
+                    && (mutable || self.access == AccessQualifier::ReadOnly)
             }
+            Kind::Sampler => is_value && may_be(SAMPLER),
+            Kind::DeviceQueue => is_value && may_be(DEVICE_QUEUE),
         }
     }
 }
+
+const SAMPLER: &str = "sampler_t";
+const DEVICE_QUEUE: &str = "queue_t";
+const IMAGE_TYPES: [(&str, MemObjectType); 8] = [
+    ("image1d_t", MemObjectType::Image1d),
+    ("image1d_array_t", MemObjectType::Image1dArray),
+    ("image1d_buffer_t", MemObjectType::Image1dBuffer),
+    ("image2d_t", MemObjectType::Image2d),
+    ("image2d_depth_t", MemObjectType::Image2d),
+    ("image2d_array_t", MemObjectType::Image2dArray),
+    ("image2d_array_depth_t", MemObjectType::Image2dArray),
+    ("image3d_t", MemObjectType::Image3d),
+];
 
 /// Prints the type as the source spells it, such as `global float*`.
 impl fmt::Display for Parameter {
@@ -234,5 +265,16 @@ pub(super) fn describe(kind: Kind, element: &Element) -> String {
             format!("a pipe of {packet_size}-byte packets")
         }
         Kind::Pipe { .. } => format!("a pipe of {name}"),
+        Kind::Image {
+            image_type,
+            mutable,
+        } => {
+            format!(
+                "an {image_type:?} by `{}`",
+                if mutable { "&mut" } else { "&" }
+            )
+        }
+        Kind::Sampler => "a sampler".to_owned(),
+        Kind::DeviceQueue => "an on-device queue".to_owned(),
     }
 }
