@@ -2,6 +2,11 @@
 
 use crate::info::Decode;
 
+/// A bit field has 64 bits, but PoCL answers `CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES` with 32.
+fn bit_field(bytes: &[u8]) -> Option<u64> {
+    u64::decode(bytes).or_else(|| u32::decode(bytes).map(u64::from))
+}
+
 macro_rules! flags {
     ($(#[$doc:meta] $name:ident: $raw:ident { $($flag:ident = $value:ident,)* })*) => {$(
         bitflags::bitflags! {
@@ -22,7 +27,7 @@ macro_rules! flags {
             const SIZE: Option<usize> = cl_sys::$raw::SIZE;
 
             fn decode(bytes: &[u8]) -> Option<Self> {
-                cl_sys::$raw::decode(bytes).map(Self::from_bits_retain)
+                bit_field(bytes).map(Self::from_bits_retain)
             }
         }
     )*};

@@ -3,7 +3,7 @@
 #[doc(hidden)]
 #[macro_export]
 macro_rules! device_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the kind of device.
         CL_DEVICE_TYPE device_type: $crate::types::DeviceType, [];
         /// Gives the device's name.

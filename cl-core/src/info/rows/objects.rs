@@ -3,7 +3,7 @@
 #[doc(hidden)]
 #[macro_export]
 macro_rules! platform_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives `FULL_PROFILE` or `EMBEDDED_PROFILE`.
         CL_PLATFORM_PROFILE profile: String, [];
         /// Gives the OpenCL version as text, followed by the vendor's own.
@@ -26,7 +26,7 @@ macro_rules! platform_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! context_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the driver's reference count, which is only of use for finding leaks.
         CL_CONTEXT_REFERENCE_COUNT reference_count: u32, [];
         /// Gives the number of devices.
@@ -42,7 +42,7 @@ macro_rules! context_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! queue_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the driver's reference count, which is only of use for finding leaks.
         CL_QUEUE_REFERENCE_COUNT reference_count: u32, [];
         /// Tells how the queue runs its commands.
@@ -64,7 +64,7 @@ macro_rules! queue_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! mem_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the kind of object.
         CL_MEM_TYPE mem_type: $crate::types::MemObjectType, [];
         /// Gives the flags that the object was created with or inherited.
@@ -94,7 +94,7 @@ macro_rules! mem_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! image_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the layout of a pixel.
         CL_IMAGE_FORMAT format: $crate::types::ImageFormat, [];
         /// Gives the size of a pixel in bytes.
@@ -124,7 +124,7 @@ macro_rules! image_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! pipe_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the size of a packet in bytes.
         CL_PIPE_PACKET_SIZE packet_size: u32, [(2, 0)];
         /// Gives the number of packets that the pipe holds.
@@ -137,7 +137,7 @@ macro_rules! pipe_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! sampler_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the driver's reference count, which is only of use for finding leaks.
         CL_SAMPLER_REFERENCE_COUNT reference_count: u32, [];
         /// Tells whether coordinates run from 0 to 1.
@@ -163,7 +163,7 @@ macro_rules! sampler_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! program_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the driver's reference count, which is only of use for finding leaks.
         CL_PROGRAM_REFERENCE_COUNT reference_count: u32, [];
         /// Gives the number of devices.
@@ -193,7 +193,7 @@ macro_rules! program_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! build_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Tells how the last build, compile or link went.
         CL_PROGRAM_BUILD_STATUS status: $crate::types::BuildStatus, [];
         /// Gives the options of the last build, compile or link.
@@ -210,7 +210,7 @@ macro_rules! build_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! kernel_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the kernel's name.
         CL_KERNEL_FUNCTION_NAME function_name: String, [];
         /// Gives the number of parameters.
@@ -230,7 +230,7 @@ macro_rules! kernel_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! kernel_arg_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the parameter's address space.
         CL_KERNEL_ARG_ADDRESS_QUALIFIER address_qualifier: $crate::types::AddressQualifier, [(1, 2)];
         /// Tells what the kernel may do with an image or a pipe.
@@ -247,7 +247,7 @@ macro_rules! kernel_arg_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! work_group_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the most work-items that a work-group of this kernel may have.
         CL_KERNEL_WORK_GROUP_SIZE work_group_size: usize, [];
         /// Gives the size that `reqd_work_group_size` demands, or zeros.
@@ -266,7 +266,7 @@ macro_rules! work_group_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! sub_group_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the size of the largest sub-group, for the local size in `input`.
         CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE max_sub_group_size_for_ndrange: usize, [(2, 1)];
         /// Gives the number of sub-groups in a work-group, for the local size in `input`.
@@ -283,7 +283,7 @@ macro_rules! sub_group_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! event_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the kind of command.
         CL_EVENT_COMMAND_TYPE command_type: $crate::types::CommandType, [];
         /// Tells how far the command has come, which does not make its results visible to the host.
@@ -301,7 +301,7 @@ macro_rules! event_rows {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! profiling_rows {
-    ($make:path $(, $($rest:tt)*)?) => { $make! { $($($rest)*)? values {
+    ($($make:ident)::+ $(, $($rest:tt)*)?) => { $($make)::+! { $($($rest)*)? values {
         /// Gives the time at which the host enqueued the command.
         CL_PROFILING_COMMAND_QUEUED queued: u64, [];
         /// Gives the time at which the command went to the device.
