@@ -16,6 +16,8 @@
 //!   [poisoned](ErrorKind::Poisoned) the context;
 //! - the driver refuses it, usually for lack of memory.
 
+#[cfg(feature = "ndarray")]
+mod array;
 mod context;
 mod device;
 mod error;
@@ -28,6 +30,7 @@ mod program;
 mod queue;
 mod quirks;
 mod raw;
+mod timeline;
 mod transfer;
 mod util;
 pub mod vector;
@@ -35,15 +38,16 @@ pub mod vector;
 pub use bytemuck;
 pub use cl_core::{self, Status, Version, hook, types::*};
 pub use context::{Context, ContextBuilder};
-pub use device::{Device, Partition};
+pub use device::{Device, DeviceReport, Partition};
 pub use error::{Error, ErrorKind, Refused, Result};
 pub use event::{Event, Profile, UserEvent};
 pub use kernel::{Extent, Kernel, KernelArg, KernelArgs, Local, NdRange, Null, Parameter, Parent};
 pub use memory::{
-    AsView, AsViewMut, Buffer, BufferBuilder, ClMem, GlObjectInfo, Mapped, MappedMut, Pipe,
-    Untyped, View, ViewMut,
+    AsView, AsViewMut, Buffer, BufferBuilder, ClMem, GlObjectInfo, Mapped, MappedMut, Pipe, Pool,
+    PoolStats, Untyped, View, ViewMut,
 };
 pub use platform::Platform;
 pub use program::{Program, ProgramBuilder};
 pub use queue::{After, Mode, Plain, Priority, Queue, QueueBuilder, Throttle};
+pub use timeline::{Span, Summary, Timeline, Total};
 pub use transfer::{Scope, Transfer, scope};

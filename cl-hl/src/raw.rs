@@ -1,21 +1,23 @@
 //! The four raw-handle methods that every owning type has.
 
-use cl_core::{Owned, RetainRelease};
+use cl_core::RetainRelease;
 
-/// Takes a reference for the caller of `into_raw`, or reports the failure and gives `None`.
+/// Takes a reference for the caller of `into_raw`, or reports the failure and gives null.
 ///
 /// # Safety
 /// `raw` is a live handle.
-pub(crate) unsafe fn hand_over<T: RetainRelease>(raw: T) -> Option<T> {
+pub(crate) unsafe fn hand_over<T>(raw: *mut T) -> *mut T
+where
+    *mut T: RetainRelease,
+{
     // SAFETY: the caller keeps the handle alive.
-    let retained = unsafe { Owned::from_raw_retained(raw) };
-    let mut handed = None;
-    crate::util::report(
-        "into_raw",
-        retained
-            .map(|it| handed = Some(it.into_raw()))
-            .map_err(Into::into),
-    );
+    let retained = unsafe { raw.retain() };
+    let handed = if retained.is_ok() {
+        raw
+    } else {
+        std::ptr::null_mut()
+    };
+    crate::util::report("into_raw", retained.map_err(Into::into));
     handed
 }
 
@@ -43,7 +45,7 @@ macro_rules! raw_handle {
             let this = self;
             $(let this = $detach(this);)?
             // SAFETY: `this` holds a reference until the function returns.
-            unsafe { $crate::raw::hand_over(this.raw()) }.unwrap_or(std::ptr::null_mut())
+            unsafe { $crate::raw::hand_over(this.raw()) }
         }
 
         #[doc = concat!("Adopts the caller's reference to a `", stringify!($raw), "`.")]

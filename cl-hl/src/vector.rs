@@ -89,43 +89,55 @@ impl<T: Lanes<N> + fmt::Debug, const N: usize> fmt::Debug for Vector<T, N> {
 }
 
 macro_rules! vectors {
-    ($($scalar:ident $name:literal: $($lanes:literal $alias:ident $storage:ident),*;)*) => {
-        $(impl sealed::Sealed for $scalar {})*
+    ($(#[$when:meta] $scalar:ty, $name:literal: $($lanes:literal $alias:ident $storage:ident),*;)*) => {
+        $(#[$when] impl sealed::Sealed for $scalar {})*
         $($(
+            #[$when]
             impl Lanes<$lanes> for $scalar {
                 type Storage = cl_sys::$storage;
             }
 
             #[doc = concat!("OpenCL C's `", $name, $lanes, "`.")]
+            #[$when]
             pub type $alias = Vector<$scalar, $lanes>;
         )*)*
 
         /// The scalar and vector types that both languages have.
         pub(crate) const BUILT_IN: &[BuiltIn] = &[
-            $(BuiltIn::of::<$scalar>($name), $(BuiltIn::of::<$alias>(concat!($name, $lanes)),)*)*
+            $(
+                #[$when] BuiltIn::of::<$scalar>($name),
+                $(#[$when] BuiltIn::of::<$alias>(concat!($name, $lanes)),)*
+            )*
+            #[cfg(feature = "num-complex")]
+            BuiltIn::of::<num_complex::Complex32>("float2"),
+            #[cfg(feature = "num-complex")]
+            BuiltIn::of::<num_complex::Complex64>("double2"),
         ];
     };
 }
 
 vectors! {
-    i8 "char": 2 Char2 cl_char2, 3 Char3 cl_char3, 4 Char4 cl_char4,
-        8 Char8 cl_char8, 16 Char16 cl_char16;
-    u8 "uchar": 2 Uchar2 cl_uchar2, 3 Uchar3 cl_uchar3, 4 Uchar4 cl_uchar4,
-        8 Uchar8 cl_uchar8, 16 Uchar16 cl_uchar16;
-    i16 "short": 2 Short2 cl_short2, 3 Short3 cl_short3, 4 Short4 cl_short4,
-        8 Short8 cl_short8, 16 Short16 cl_short16;
-    u16 "ushort": 2 Ushort2 cl_ushort2, 3 Ushort3 cl_ushort3, 4 Ushort4 cl_ushort4,
-        8 Ushort8 cl_ushort8, 16 Ushort16 cl_ushort16;
-    i32 "int": 2 Int2 cl_int2, 3 Int3 cl_int3, 4 Int4 cl_int4,
-        8 Int8 cl_int8, 16 Int16 cl_int16;
-    u32 "uint": 2 Uint2 cl_uint2, 3 Uint3 cl_uint3, 4 Uint4 cl_uint4,
-        8 Uint8 cl_uint8, 16 Uint16 cl_uint16;
-    i64 "long": 2 Long2 cl_long2, 3 Long3 cl_long3, 4 Long4 cl_long4,
-        8 Long8 cl_long8, 16 Long16 cl_long16;
-    u64 "ulong": 2 Ulong2 cl_ulong2, 3 Ulong3 cl_ulong3, 4 Ulong4 cl_ulong4,
-        8 Ulong8 cl_ulong8, 16 Ulong16 cl_ulong16;
-    f32 "float": 2 Float2 cl_float2, 3 Float3 cl_float3, 4 Float4 cl_float4,
-        8 Float8 cl_float8, 16 Float16 cl_float16;
-    f64 "double": 2 Double2 cl_double2, 3 Double3 cl_double3, 4 Double4 cl_double4,
-        8 Double8 cl_double8, 16 Double16 cl_double16;
+    #[cfg(true)] i8, "char": 2 Char2 cl_char2, 3 Char3 cl_char3,
+        4 Char4 cl_char4, 8 Char8 cl_char8, 16 Char16 cl_char16;
+    #[cfg(true)] u8, "uchar": 2 Uchar2 cl_uchar2, 3 Uchar3 cl_uchar3,
+        4 Uchar4 cl_uchar4, 8 Uchar8 cl_uchar8, 16 Uchar16 cl_uchar16;
+    #[cfg(true)] i16, "short": 2 Short2 cl_short2, 3 Short3 cl_short3,
+        4 Short4 cl_short4, 8 Short8 cl_short8, 16 Short16 cl_short16;
+    #[cfg(true)] u16, "ushort": 2 Ushort2 cl_ushort2, 3 Ushort3 cl_ushort3,
+        4 Ushort4 cl_ushort4, 8 Ushort8 cl_ushort8, 16 Ushort16 cl_ushort16;
+    #[cfg(true)] i32, "int": 2 Int2 cl_int2, 3 Int3 cl_int3,
+        4 Int4 cl_int4, 8 Int8 cl_int8, 16 Int16 cl_int16;
+    #[cfg(true)] u32, "uint": 2 Uint2 cl_uint2, 3 Uint3 cl_uint3,
+        4 Uint4 cl_uint4, 8 Uint8 cl_uint8, 16 Uint16 cl_uint16;
+    #[cfg(true)] i64, "long": 2 Long2 cl_long2, 3 Long3 cl_long3,
+        4 Long4 cl_long4, 8 Long8 cl_long8, 16 Long16 cl_long16;
+    #[cfg(true)] u64, "ulong": 2 Ulong2 cl_ulong2, 3 Ulong3 cl_ulong3,
+        4 Ulong4 cl_ulong4, 8 Ulong8 cl_ulong8, 16 Ulong16 cl_ulong16;
+    #[cfg(true)] f32, "float": 2 Float2 cl_float2, 3 Float3 cl_float3,
+        4 Float4 cl_float4, 8 Float8 cl_float8, 16 Float16 cl_float16;
+    #[cfg(true)] f64, "double": 2 Double2 cl_double2, 3 Double3 cl_double3,
+        4 Double4 cl_double4, 8 Double8 cl_double8, 16 Double16 cl_double16;
+    #[cfg(feature = "half")]
+    half::f16, "half": 2 Half2 cl_half2, 3 Half3 cl_half3,
+        4 Half4 cl_half4, 8 Half8 cl_half8, 16 Half16 cl_half16;
 }

@@ -213,7 +213,7 @@ fn cached_facts_agree_with_the_driver() {
 #[test]
 fn a_raw_root_device_is_the_same_device() {
     let device = Device::best().unwrap();
-    let raw = device.clone().into_raw().unwrap();
+    let raw = device.clone().into_raw();
     // SAFETY: a root device lives for ever.
     let copies = unsafe { [Device::from_raw(raw), Device::from_raw_retained(raw)] };
     for copy in copies.map(Result::unwrap) {
@@ -291,7 +291,7 @@ fn a_sub_devices_references_balance() {
     let count = || part.reference_count().unwrap();
     let (start, clone) = (count(), part.clone());
     assert_eq!(count(), start);
-    let raw = clone.into_raw().unwrap();
+    let raw = clone.into_raw();
     // SAFETY: `into_raw` handed over the one reference that `from_raw` adopts.
     let copies = unsafe { [Device::from_raw_retained(raw), Device::from_raw(raw)] };
     let copies = copies.map(Result::unwrap);

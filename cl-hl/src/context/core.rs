@@ -8,7 +8,7 @@ use std::{
 use cl_core::{Owned, Version, cl_sys::cl_context, info};
 
 use super::{Attachments, Context, builder::ErrorCallback, gates::Gates};
-use crate::{Device, Error, Result, util::lock};
+use crate::{Device, Error, Pool, Result, util::lock};
 
 /// Every live context by address, so that an adopted object joins the state of its context.
 static LIVE: Mutex<BTreeMap<usize, Weak<ContextCore>>> = Mutex::new(BTreeMap::new());
@@ -96,12 +96,23 @@ impl ContextCore {
     /// Returns the handle that users hold.
     pub(crate) fn public(self: &Arc<Self>) -> Context {
         let mut slot = lock(&self.attachments);
-        let attachments = slot.upgrade().unwrap_or_default();
+        let attachments = slot.upgrade().unwrap_or_else(|| {
+            Arc::new(Attachments {
+                pool: Pool::new(self),
+                values: Mutex::default(),
+            })
+        });
         *slot = Arc::downgrade(&attachments);
         Context {
             core: self.clone(),
             attachments,
         }
+    }
+
+    /// Frees the pool's idle blocks, and says whether there were any.
+    pub(crate) fn trim_pool(&self) -> bool {
+        let attachments = lock(&self.attachments).upgrade();
+        attachments.is_some_and(|attachments| attachments.pool.trim() > 0)
     }
 
     /// Checks that every device has the version.

@@ -56,6 +56,8 @@ impl Gates {
 
     /// Refuses all later work. The first cause is kept.
     pub(crate) fn poison(&self, cause: &Error) {
+        #[cfg(feature = "tracing")]
+        tracing::warn!(%cause, "context poisoned");
         self.cause.get_or_init(|| cause.clone());
         self.state.fetch_or(POISONED, Ordering::AcqRel);
     }

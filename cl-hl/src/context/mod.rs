@@ -17,10 +17,13 @@ use cl_core::{Owned, Version, call, cl_sys::cl_context};
 pub(crate) use held::Held;
 
 pub(crate) use self::core::ContextCore;
-use crate::{Device, Result, event::notifier, raw::raw_handle, util::lock};
+use crate::{Device, Pool, Result, event::notifier, raw::raw_handle, util::lock};
 
-/// Values kept for as long as a [`Context`] or a [`Queue`](crate::Queue) of it is alive.
-type Attachments = Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>;
+/// What is kept for as long as a [`Context`] or a [`Queue`](crate::Queue) of it is alive.
+struct Attachments {
+    pool: Pool,
+    values: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
 
 /// Groups devices so that they can share memory, programs and events.
 ///
@@ -60,6 +63,11 @@ impl Context {
         &self.core.devices
     }
 
+    /// Returns the context's pool of reusable buffers.
+    pub fn pool(&self) -> &Pool {
+        &self.attachments.pool
+    }
+
     /// Returns the context's one value of type `T`, calling `init` if there is none yet.
     ///
     /// A library keeps its programs or scratch memory here. The value is dropped with the last
@@ -70,13 +78,13 @@ impl Context {
     /// Returns the error of `init`, and keeps nothing.
     pub fn cached<T: Any + Send + Sync>(&self, init: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
         let key = TypeId::of::<T>();
-        let known = lock(&self.attachments).get(&key).cloned();
+        let known = lock(&self.attachments.values).get(&key).cloned();
         if let Some(Ok(value)) = known.map(Arc::downcast) {
             return Ok(value);
         }
         // `init` may use the cache itself, so it runs without the lock.
         let fresh = Arc::new(init()?);
-        let kept = lock(&self.attachments)
+        let kept = lock(&self.attachments.values)
             .entry(key)
             .or_insert_with(|| fresh.clone())
             .clone();

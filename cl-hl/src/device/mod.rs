@@ -2,6 +2,7 @@
 
 mod partition;
 mod queries;
+mod report;
 mod select;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use cl_core::types::SvmCapabilities;
 use cl_core::{Owned, Version, info};
 
 pub use partition::Partition;
+pub use report::DeviceReport;
 
 use crate::info::optional;
 use crate::platform::version_or_default;
@@ -158,13 +160,13 @@ impl Device {
     /// Gives the raw handle. For a sub-device it comes with a reference that the caller must
     /// release.
     ///
-    /// # Errors
-    ///
-    /// The driver refuses to retain the sub-device.
-    pub fn into_raw(self) -> Result<cl_device_id> {
-        match &self.0.split {
-            Some((reference, _)) => Ok(reference.try_clone()?.into_raw()),
-            None => Ok(self.0.raw),
+    /// If the driver refuses the reference, the result is null and the [hook](crate::hook) is told.
+    #[must_use = "the reference leaks unless it is released"]
+    pub fn into_raw(self) -> cl_device_id {
+        match self.0.split {
+            // SAFETY: `self` holds a reference until the function returns.
+            Some(_) => unsafe { crate::raw::hand_over(self.0.raw) },
+            None => self.0.raw,
         }
     }
 

@@ -8,7 +8,8 @@ use bytemuck::Pod;
 use cl_core::{Owned, cl_sys::cl_mem, info, types::MemObjectType};
 
 use super::{
-    AsView, AsViewMut, BufferBuilder, ClMem, Memory, Sealed, View, ViewMut, view::cast_length,
+    AsView, AsViewMut, BufferBuilder, ClMem, Memory, Sealed, View, ViewMut, pool::Lease,
+    view::cast_length,
 };
 use crate::{Context, Queue, Result, raw::raw_handle};
 
@@ -27,6 +28,8 @@ use crate::{Context, Queue, Result, raw::raw_handle};
 /// ```
 pub struct Buffer<T> {
     pub(crate) memory: Arc<Memory>,
+    /// Declared after `memory`, so that it is dropped later.
+    pub(super) lease: Option<Lease>,
     len: usize,
     element: PhantomData<fn() -> T>,
 }
@@ -70,8 +73,14 @@ impl<T: Pod> Buffer<T> {
     raw_handle!(
         cl_mem,
         "Its contents are initialised, no command that uses it is pending, and nothing else \
-         reads or writes its memory while the result is used."
+         reads or writes its memory while the result is used.",
+        Self::leave_pool
     );
+
+    fn leave_pool(mut self) -> Self {
+        self.lease.iter_mut().for_each(Lease::forfeit);
+        self
+    }
 
     fn raw(&self) -> cl_mem {
         self.memory.raw()
@@ -125,13 +134,19 @@ impl<T> Buffer<T> {
     pub(crate) fn new(memory: impl Into<Arc<Memory>>, len: usize) -> Self {
         Self {
             memory: memory.into(),
+            lease: None,
             len,
             element: PhantomData,
         }
     }
 
     fn retype<U>(self, len: usize) -> Buffer<U> {
-        Buffer::new(self.memory, len)
+        Buffer {
+            memory: self.memory,
+            lease: self.lease,
+            len,
+            element: PhantomData,
+        }
     }
 
     /// Returns the number of elements.

@@ -95,10 +95,19 @@ impl BufferBuilder {
     /// # Errors
     /// As [`zeroed`](Self::zeroed).
     pub fn uninit<T: Pod>(&self, context: &Context, len: usize) -> Result<Buffer<MaybeUninit<T>>> {
+        Ok(Buffer::new(
+            self.allocate_uninit::<T>(&context.core, len)?,
+            len,
+        ))
+    }
+
+    pub(super) fn allocate_uninit<T>(
+        &self,
+        context: &Arc<ContextCore>,
+        len: usize,
+    ) -> Result<Memory> {
         // SAFETY: no host memory is given.
-        let memory =
-            unsafe { self.allocate::<T>(&context.core, len, MemFlags::empty(), ptr::null_mut()) }?;
-        Ok(Buffer::new(memory, len))
+        unsafe { self.allocate::<T>(context, len, MemFlags::empty(), ptr::null_mut()) }
     }
 
     /// Has the driver copy `data`, which is not empty, with no command.
@@ -114,7 +123,7 @@ impl BufferBuilder {
         Ok(Buffer::new(memory, data.len()))
     }
 
-    /// Allocates room for `len` elements; for one if that is no bytes, which drivers refuse.
+    /// Allocates room for `len` elements.
     ///
     /// # Safety
     /// `host` is null, or is `len` elements of some size that meet the demands of `host_flag`.
@@ -134,17 +143,18 @@ impl BufferBuilder {
                 self.flags
             )));
         }
-        let asked = len.max(1) as u128 * size_of::<T>().max(1) as u128;
-        let bytes = at_most("the buffer's size in bytes", asked, context.max_allocation)? as usize;
+        let bytes = allocation_size::<T>(context, len)?;
         let flags = self.flags | host_flag;
         let handle = if self.properties.is_empty() {
             // SAFETY: the context is live, and the caller vouches for `host`.
-            unsafe { call::create_buffer(context.raw(), flags.bits(), bytes, host) }
+            context.retry_after_trim(|| unsafe {
+                call::create_buffer(context.raw(), flags.bits(), bytes, host)
+            })
         } else {
             context.require_version("a buffer with properties", Version::V3_0)?;
             let list = [&self.properties[..], &[0]].concat();
             // SAFETY: as above; the list is terminated, and `property` has its contract.
-            unsafe {
+            context.retry_after_trim(|| unsafe {
                 call::create_buffer_with_properties(
                     context.raw(),
                     list.as_ptr(),
@@ -152,10 +162,22 @@ impl BufferBuilder {
                     bytes,
                     host,
                 )
-            }
+            })
         };
         let handle = handle
             .map_err(|error| Error::from(error).with_detail(format!("{bytes} bytes, {flags:?}")))?;
+        #[cfg(feature = "tracing")]
+        tracing::debug!(bytes, ?flags, "allocate");
         Ok(Memory::new(handle, context, flags))
     }
+}
+
+/// Returns the bytes to allocate for `len` elements: never none, which drivers refuse.
+pub(crate) fn allocation_size<T>(context: &ContextCore, len: usize) -> Result<usize> {
+    let asked = len.max(1) as u128 * size_of::<T>().max(1) as u128;
+    Ok(at_most(
+        "the allocation's size in bytes",
+        asked,
+        context.max_allocation,
+    )? as usize)
 }

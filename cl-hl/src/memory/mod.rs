@@ -6,6 +6,7 @@ mod commands;
 mod map;
 mod object;
 mod pipe;
+mod pool;
 mod view;
 
 pub use buffer::Buffer;
@@ -14,4 +15,5 @@ pub use map::{Mapped, MappedMut};
 pub use object::{ClMem, GlObjectInfo};
 pub(crate) use object::{Memory, Sealed};
 pub use pipe::{Pipe, Untyped};
+pub use pool::{Pool, PoolStats};
 pub use view::{AsView, AsViewMut, View, ViewMut};

@@ -7,7 +7,7 @@ use cl_core::{
 };
 
 use super::{Plain, Queue, QueueCore};
-use crate::{Context, Device, Error, Result, context::Held};
+use crate::{Context, Device, Error, Result, Timeline, context::Held, timeline::Recorder};
 
 /// How urgent a queue's work is beside that of the device's other queues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,7 @@ pub struct QueueBuilder {
     properties: QueueProperties,
     priority: Option<Priority>,
     throttle: Option<Throttle>,
+    recorder: Option<Recorder>,
 }
 
 impl QueueBuilder {
@@ -60,6 +61,7 @@ impl QueueBuilder {
             properties: QueueProperties::empty(),
             priority: None,
             throttle: None,
+            recorder: None,
         }
     }
 
@@ -73,6 +75,12 @@ impl QueueBuilder {
     pub fn profiling(mut self) -> Self {
         self.properties |= QueueProperties::PROFILING_ENABLE;
         self
+    }
+
+    /// Records the device times of the queue's commands on `timeline`, under `name`.
+    pub fn record(mut self, timeline: &Timeline, name: &str) -> Self {
+        self.recorder = Some(timeline.recorder(name));
+        self.profiling()
     }
 
     /// Hints at the queue's priority, through `cl_khr_priority_hints`.
@@ -156,6 +164,7 @@ impl QueueBuilder {
             Held::new(handle, &context.core),
             self.device,
             self.properties,
+            self.recorder,
         )?;
         Ok(Queue {
             core,

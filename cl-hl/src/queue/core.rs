@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use cl_core::{Owned, call, cl_sys::cl_command_queue, info, types::QueueProperties};
 
-use super::{Ending, Plain, Queue};
+use super::{Ending, Plain, Queue, submit::UNRECORDED};
 use crate::{
     Device, Error, Event, Result,
     context::{ContextCore, Held},
     quirks,
+    timeline::Recorder,
     util::report,
 };
 
@@ -19,6 +20,7 @@ pub(crate) struct QueueCore {
     pub(crate) out_of_order: bool,
     /// The device's local memory in bytes, kept for the check at each launch.
     pub(crate) local_memory: u64,
+    pub(super) recorder: Option<Recorder>,
 }
 
 impl QueueCore {
@@ -26,6 +28,7 @@ impl QueueCore {
         handle: Held<cl_command_queue>,
         device: Device,
         properties: QueueProperties,
+        recorder: Option<Recorder>,
     ) -> Result<Arc<Self>> {
         let out_of_order = properties.contains(QueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE);
         let local_memory = device.local_mem_size()?;
@@ -34,6 +37,7 @@ impl QueueCore {
             device,
             out_of_order,
             local_memory,
+            recorder,
         }))
     }
 
@@ -52,7 +56,7 @@ impl QueueCore {
                 "an on-device queue takes no commands from the host",
             ));
         }
-        Self::new(Held::new(handle, &context), device, properties)
+        Self::new(Held::new(handle, &context), device, properties, None)
     }
 
     /// Returns the handle that users hold.
@@ -90,7 +94,7 @@ impl QueueCore {
         ending: Ending,
     ) -> Result<Option<Event>> {
         // SAFETY: the slot holds a live queue and live events.
-        self.submit("marker", wait, ending, &[], |slot| unsafe {
+        self.submit(UNRECORDED, wait, ending, &[], |slot| unsafe {
             call::enqueue_marker_with_wait_list(slot.queue, slot.events)
         })
     }
@@ -101,7 +105,7 @@ impl QueueCore {
         ending: Ending,
     ) -> Result<Option<Event>> {
         // SAFETY: the slot holds a live queue and live events.
-        self.submit("barrier", wait, ending, &[], |slot| unsafe {
+        self.submit(UNRECORDED, wait, ending, &[], |slot| unsafe {
             call::enqueue_barrier_with_wait_list(slot.queue, slot.events)
         })
     }

@@ -4,7 +4,7 @@
 //! the path is a few loads. Otherwise it checks the wait list, orders the memory behind other
 //! queues, and keeps the event.
 
-use std::{ptr, sync::Arc};
+use std::{ptr, sync::Arc, time::Instant};
 
 use cl_core::{Events, Owned, cl_sys::cl_command_queue};
 
@@ -54,6 +54,9 @@ pub(crate) struct Slot<'a> {
 }
 
 type Enqueue<'a> = dyn FnMut(Slot<'_>) -> cl_core::Result<()> + 'a;
+
+/// The label of a command that does no work, which a timeline leaves out.
+pub(super) const UNRECORDED: &str = "";
 
 pub(crate) fn expect_event(event: Option<Event>) -> Result<Event> {
     event.ok_or_else(|| Error::invalid("the driver accepted a command but gave no event for it"))
@@ -146,9 +149,14 @@ impl QueueCore {
         uses: &[Use<'_>],
         mut enqueue: impl FnMut(Slot<'_>) -> cl_core::Result<()>,
     ) -> Result<Option<Event>> {
+        #[cfg(feature = "tracing")]
+        if label != UNRECORDED {
+            tracing::trace!(command = label, queue = ?self.raw(), waits = wait.len(), "enqueue");
+        }
         let gates = &self.context().gates;
         let ready = uses.iter().all(|used| used.is_ready_on(self));
-        if !(ready && wait.is_empty() && !ending.has_event() && gates.is_calm()) {
+        let eventless = wait.is_empty() && !ending.has_event() && self.recorder.is_none();
+        if !(ready && eventless && gates.is_calm()) {
             return self.submit_ordered(label, wait, ending, uses, &mut enqueue);
         }
         enqueue(Slot {
@@ -166,7 +174,7 @@ impl QueueCore {
     #[inline(never)]
     fn submit_ordered(
         self: &Arc<Self>,
-        _label: &str,
+        label: &str,
         wait: &[Event],
         ending: Ending,
         uses: &[Use<'_>],
@@ -187,8 +195,21 @@ impl QueueCore {
         // The turn is never held while blocking.
         let blocking = ending.blocks() && !contended;
         let must_wait = ending.blocks() && contended;
-        let event = self.call(wait, blocking, ending.has_event() || must_wait, enqueue)?;
+        let recorder = self
+            .recorder
+            .as_ref()
+            .filter(|_| label != UNRECORDED)
+            .map(|it| (it, Instant::now()));
+        let event = self.call(
+            wait,
+            blocking,
+            ending.has_event() || must_wait || recorder.is_some(),
+            enqueue,
+        )?;
         drop(turn);
+        if let (Some((recorder, enqueued)), Some(event)) = (recorder, &event) {
+            recorder.record(label, enqueued, event);
+        }
         if must_wait {
             expect_event(event.clone())?.settle_or_abort()?;
         } else if blocking {
@@ -226,14 +247,16 @@ impl QueueCore {
         let keep = gates.is_gated();
         let wait: Vec<_> = wait.iter().map(Event::as_raw).collect();
         let mut done = ptr::null_mut();
-        let events = Events {
-            wait: &wait,
-            done: (want_event || keep).then_some(&mut done),
-        };
-        enqueue(Slot {
-            queue: self.raw(),
-            blocking,
-            events,
+        self.context().retry_after_trim(|| {
+            let events = Events {
+                wait: &wait,
+                done: (want_event || keep).then_some(&mut done),
+            };
+            enqueue(Slot {
+                queue: self.raw(),
+                blocking,
+                events,
+            })
         })?;
         // SAFETY: a successful call gives the caller one reference to its event.
         let event =

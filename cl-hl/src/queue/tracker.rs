@@ -200,6 +200,18 @@ impl Tracker {
         }
     }
 
+    /// Whether a new owner can use the memory knowing nothing of its past: it is not mapped, and
+    /// no out-of-order queue, which would not order the two, has used it last.
+    pub(crate) fn is_reusable(&self) -> bool {
+        let state = lock(&self.state);
+        state.maps.is_empty()
+            && !state
+                .writer
+                .iter()
+                .chain(&state.readers)
+                .any(|user| user.queue.out_of_order)
+    }
+
     /// Opens the fast path to the queue that has just been ordered, or closes it to all.
     fn publish(&self, state: &State, queue: Option<&Arc<QueueCore>>) {
         let queue = queue.filter(|_| state.maps.is_empty());

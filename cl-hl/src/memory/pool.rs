@@ -1,0 +1,268 @@
+//! Reusing the memory of dropped buffers.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    fmt, mem,
+    mem::MaybeUninit,
+    sync::{Arc, Mutex, Weak},
+};
+
+use bytemuck::Pod;
+use cl_core::Status;
+
+use super::{Buffer, BufferBuilder, Memory, builder::allocation_size};
+use crate::{Queue, Result, context::ContextCore, util::lock};
+
+/// Sizes are rounded up to this many binary digits, which wastes under 1/16.
+const SIZE_DIGITS: u32 = 5;
+
+/// Hands out buffers whose memory comes back to it when they are dropped.
+///
+/// Each context has one, from [`Context::pool`](crate::Context::pool). Taking a temporary from it saves the driver's
+/// allocation and first touch. A block remembers its queues, so it can be reused at once, on any
+/// queue, while its last commands still run.
+///
+/// Idle blocks are freed, oldest first, when they exceed the [cap](Self::set_cap), and all at
+/// once when the driver runs out of memory for any buffer or command of the context.
+///
+/// ```
+/// # use cl_hl::*;
+/// # let context = Context::new(&Device::best()?)?;
+/// # let queue = Queue::new(&context)?;
+/// let pool = context.pool();
+/// for _ in 0..10 {
+///     let scratch = pool.zeroed::<f32>(&queue, 1 << 16)?;
+/// }
+/// assert_eq!((pool.stats().misses, pool.stats().hits), (1, 9));
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Pool {
+    context: Arc<ContextCore>,
+    shelves: Arc<Mutex<Shelves>>,
+}
+
+/// What a [`Pool`] holds and has done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolStats {
+    /// Buffers that reused a block.
+    pub hits: u64,
+    /// Buffers that needed a new block.
+    pub misses: u64,
+    /// Bytes in buffers that are alive.
+    pub lent_bytes: u64,
+    /// Bytes waiting to be reused.
+    pub idle_bytes: u64,
+    /// The most idle bytes that are kept.
+    pub cap_bytes: u64,
+}
+
+#[derive(Default)]
+struct Shelves {
+    /// Idle blocks by size, oldest first, each with the time it came back. No list is empty.
+    idle: BTreeMap<usize, VecDeque<(u64, Arc<Memory>)>>,
+    clock: u64,
+    stats: PoolStats,
+}
+
+/// Gives a buffer's block back when dropped, after the buffer's own reference.
+pub(super) struct Lease {
+    shelves: Weak<Mutex<Shelves>>,
+    /// `None` once the block must not come back.
+    block: Option<Arc<Memory>>,
+    bytes: usize,
+}
+
+impl Pool {
+    pub(crate) fn new(context: &Arc<ContextCore>) -> Self {
+        // A device's largest allocation is at least a quarter of its memory.
+        let stats = PoolStats {
+            cap_bytes: context.max_allocation / 2,
+            ..PoolStats::default()
+        };
+        Self {
+            context: context.clone(),
+            shelves: Arc::new(Mutex::new(Shelves {
+                stats,
+                ..Shelves::default()
+            })),
+        }
+    }
+
+    /// Takes a buffer that a kernel is about to fill.
+    ///
+    /// # Errors
+    /// As [`Buffer::uninit`].
+    pub fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<MaybeUninit<T>>> {
+        let exact = allocation_size::<T>(&self.context, len)?;
+        let bytes = block_size(exact).min(self.context.max_allocation as usize);
+        let reused = lock(&self.shelves).take(bytes);
+        let block = match reused {
+            Some(block) => block,
+            None => {
+                let block = BufferBuilder::new().allocate_uninit::<u8>(&self.context, bytes)?;
+                let stats = &mut lock(&self.shelves).stats;
+                stats.misses += 1;
+                stats.lent_bytes += bytes as u64;
+                Arc::new(block)
+            }
+        };
+        let mut buffer = Buffer::new(block.clone(), len);
+        buffer.lease = Some(Lease {
+            shelves: Arc::downgrade(&self.shelves),
+            block: Some(block),
+            bytes,
+        });
+        Ok(buffer)
+    }
+
+    /// Takes a buffer of `len` zeros.
+    ///
+    /// # Errors
+    /// As [`Buffer::zeroed`].
+    pub fn zeroed<T: Pod>(&self, queue: &Queue, len: usize) -> Result<Buffer<T>> {
+        self.uninit(len)?.init_with_value(queue, T::zeroed())
+    }
+
+    /// Takes a buffer that holds a copy of `data`.
+    ///
+    /// # Errors
+    /// As [`Buffer::from_slice`].
+    pub fn from_slice<T: Pod>(&self, queue: &Queue, data: &[T]) -> Result<Buffer<T>> {
+        self.uninit(data.len())?.init_with_slice(queue, data)
+    }
+
+    /// Sets the most idle bytes to keep. It starts at half the devices' largest allocation.
+    pub fn set_cap(&self, bytes: u64) {
+        let mut shelves = lock(&self.shelves);
+        shelves.stats.cap_bytes = bytes;
+        let evicted = shelves.evict();
+        drop(shelves);
+        drop(evicted);
+    }
+
+    /// Frees every idle block, and returns their bytes.
+    pub fn trim(&self) -> u64 {
+        let mut shelves = lock(&self.shelves);
+        let (blocks, bytes) = (
+            mem::take(&mut shelves.idle),
+            mem::take(&mut shelves.stats.idle_bytes),
+        );
+        drop(shelves);
+        drop(blocks);
+        bytes
+    }
+
+    /// Returns the counts of this moment.
+    pub fn stats(&self) -> PoolStats {
+        lock(&self.shelves).stats
+    }
+}
+
+impl ContextCore {
+    /// Makes a driver call, and again after trimming the pool if it ran out of memory. Some
+    /// drivers only allocate when a command first uses an object.
+    pub(crate) fn retry_after_trim<T>(
+        &self,
+        mut call: impl FnMut() -> cl_core::Result<T>,
+    ) -> cl_core::Result<T> {
+        const OUT_OF_MEMORY: [Status; 3] = [
+            Status::CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            Status::CL_OUT_OF_RESOURCES,
+            Status::CL_OUT_OF_HOST_MEMORY,
+        ];
+        call().or_else(|error| {
+            let out_of_memory = error
+                .status()
+                .is_some_and(|status| OUT_OF_MEMORY.contains(&status));
+            if out_of_memory && self.trim_pool() {
+                call()
+            } else {
+                Err(error)
+            }
+        })
+    }
+}
+
+impl Shelves {
+    fn take(&mut self, bytes: usize) -> Option<Arc<Memory>> {
+        // The newest block is the likeliest to be in a cache.
+        let block = self.remove(bytes, VecDeque::pop_back)?;
+        self.stats.hits += 1;
+        self.stats.lent_bytes += bytes as u64;
+        Some(block)
+    }
+
+    /// Removes the oldest blocks until the cap holds. The caller frees them without the lock.
+    fn evict(&mut self) -> Vec<Arc<Memory>> {
+        let mut evicted = Vec::new();
+        while self.stats.idle_bytes > self.stats.cap_bytes
+            && let Some((&bytes, _)) = self
+                .idle
+                .iter()
+                .min_by_key(|(_, list)| list.front().map(|it| it.0))
+        {
+            evicted.extend(self.remove(bytes, VecDeque::pop_front));
+        }
+        evicted
+    }
+
+    fn remove<B>(&mut self, bytes: usize, pop: B) -> Option<Arc<Memory>>
+    where
+        B: FnOnce(&mut VecDeque<(u64, Arc<Memory>)>) -> Option<(u64, Arc<Memory>)>,
+    {
+        let list = self.idle.get_mut(&bytes)?;
+        let (_, block) = pop(list)?;
+        if list.is_empty() {
+            self.idle.remove(&bytes);
+        }
+        self.stats.idle_bytes -= bytes as u64;
+        Some(block)
+    }
+}
+
+impl Lease {
+    /// Keeps the block from being reused.
+    pub(super) fn forfeit(&mut self) {
+        self.block = None;
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Some(shelves) = self.shelves.upgrade() else {
+            return;
+        };
+        // An image or a recording may still hold the block, and one that waits on a user event
+        // would make its next, unrelated user wait too.
+        let block = self.block.take().filter(|block| {
+            Arc::strong_count(block) == 1
+                && block.context().gates.is_calm()
+                && block.tracker.is_reusable()
+        });
+        let mut shelves = lock(&shelves);
+        shelves.stats.lent_bytes -= self.bytes as u64;
+        if self.bytes as u64 <= shelves.stats.cap_bytes
+            && let Some(block) = block
+        {
+            shelves.clock += 1;
+            let entry = (shelves.clock, block);
+            shelves.idle.entry(self.bytes).or_default().push_back(entry);
+            shelves.stats.idle_bytes += self.bytes as u64;
+            let evicted = shelves.evict();
+            drop(shelves);
+            drop(evicted);
+        }
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Pool").field(&self.stats()).finish()
+    }
+}
+
+/// `bytes` is from 1 to `isize::MAX`, so this cannot overflow.
+fn block_size(bytes: usize) -> usize {
+    bytes.next_multiple_of(1 << (bytes.ilog2() + 1).saturating_sub(SIZE_DIGITS))
+}
