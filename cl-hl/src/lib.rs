@@ -50,4 +50,4 @@ pub use platform::Platform;
 pub use program::{Program, ProgramBuilder};
 pub use queue::{After, Mode, Plain, Priority, Queue, QueueBuilder, Throttle};
 pub use timeline::{Span, Summary, Timeline, Total};
-pub use transfer::{Scope, Transfer, scope};
+pub use transfer::{Scope, Transfer, TransferRoute, scope};

@@ -1,15 +1,29 @@
 //! Moving elements between the host and a buffer.
 //!
 //! The host's memory must outlive the command, and there are three ways to see to that: block
-//! (here), borrow it for a [`scope`], or give it to a [`Transfer`].
+//! (here), borrow it for a [`scope`], or give it to a [`Transfer`]. Each makes a `Job`,
+//! which picks its [`TransferRoute`].
 
+mod background;
+mod copy;
+mod crew;
+mod job;
+mod layout;
+mod linear;
+mod mapped;
 mod owned;
+mod pin;
+mod pipeline;
 mod route;
 mod scope;
+mod staging;
 
 use bytemuck::Pod;
 pub use owned::Transfer;
-use route::Job;
+pub(crate) use copy::populate;
+pub(crate) use job::{Command, Job};
+pub(crate) use layout::{Layout, Part};
+pub use route::TransferRoute;
 pub use scope::{Scope, scope};
 
 use crate::{AsView, AsViewMut, Mode, Queue, Result};
@@ -22,7 +36,7 @@ impl<M: Mode> Queue<M> {
     #[doc(alias = "clEnqueueWriteBuffer")]
     pub fn write<T: Pod>(&self, to: &mut impl AsViewMut<T>, data: &[T]) -> Result<M::Done> {
         // SAFETY: `data` is borrowed until the command has ended.
-        unsafe { Job::upload(to.as_view_mut(), data)?.run(self) }
+        unsafe { linear::upload(to.as_view_mut(), data)?.run(self) }
     }
 
     /// Copies a buffer or view into `out`, of the same length, and waits for that.
@@ -32,7 +46,7 @@ impl<M: Mode> Queue<M> {
     #[doc(alias = "clEnqueueReadBuffer")]
     pub fn read<T: Pod>(&self, from: &impl AsView<T>, out: &mut [T]) -> Result<M::Done> {
         // SAFETY: `out` is borrowed mutably until the command has ended.
-        unsafe { Job::download(from.as_view(), out)?.run(self) }
+        unsafe { linear::download(from.as_view(), out)?.run(self) }
     }
 
     /// Copies a buffer or view into a new `Vec`, and waits for that.
@@ -51,7 +65,9 @@ impl<M: Mode> Queue<M> {
         let room = std::ptr::slice_from_raw_parts_mut(out.as_mut_ptr(), from.len());
         // SAFETY: the vector has room for the elements, and a read that succeeds writes them all.
         unsafe {
-            Job::download(from, room)?.run(self)?;
+            let job = linear::download(from, room)?;
+            populate(room.cast(), from.bytes().len());
+            job.run(self)?;
             out.set_len(from.len());
         }
         Ok(out)

@@ -9,7 +9,7 @@ use std::{
 
 use bytemuck::Pod;
 
-use super::Job;
+use super::{background, linear};
 use crate::{
     AsView, AsViewMut, Error, Event, Mode, Queue, Refused, Result,
     event::{Unknown, notifier},
@@ -57,6 +57,7 @@ impl<S> Lent<S> {
         let outcome = event
             .settle()
             .map_err(|Unknown(error)| Refused::new(error, None))?;
+        background::join(event);
         // SAFETY: the command has ended.
         let storage = unsafe { self.take_back() };
         match outcome {
@@ -78,7 +79,7 @@ impl<M: Mode> Queue<M> {
     ) -> Result<Transfer<S>, Refused<S>> {
         // SAFETY: the transfer leaves the storage untouched until the command has ended.
         Transfer::start(data, |data| unsafe {
-            Job::upload(to.as_view_mut(), S::as_ref(data))?.start(self)
+            linear::upload(to.as_view_mut(), S::as_ref(data))?.start(self)
         })
     }
 
@@ -93,7 +94,7 @@ impl<M: Mode> Queue<M> {
     ) -> Result<Transfer<S>, Refused<S>> {
         // SAFETY: the transfer leaves the storage untouched until the command has ended.
         Transfer::start(out, |out| unsafe {
-            Job::download(from.as_view(), out.as_mut())?.start(self)
+            linear::download(from.as_view(), out.as_mut())?.start(self)
         })
     }
 }

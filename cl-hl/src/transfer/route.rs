@@ -1,107 +1,161 @@
-//! One transfer between host memory and a buffer, and its way to the driver.
+//! Choosing the way that a transfer takes.
 
-use std::{ffi::c_void, ops::Range};
-
-use bytemuck::Pod;
-use cl_core::call;
-
-use crate::{
-    Event, Mode, Queue, Result, View, ViewMut,
-    memory::Memory,
-    queue::{Access, Slot, Use},
-    util::same_length,
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicUsize, Ordering},
 };
 
-/// A transfer whose lengths and access have been checked.
-pub(super) struct Job<'a> {
-    memory: &'a Memory,
-    bytes: Range<usize>,
-    /// A write of the buffer is an upload.
-    usage: Use<'a>,
-    host: *mut c_void,
+use cl_core::types::{DeviceType, MemFlags};
+
+use super::{
+    copy::Host,
+    crew,
+    pin::Pin,
+    staging::{BLOCK_BYTES, Staging},
+};
+use crate::{Context, Device, Mode, Queue, memory::Memory, util::lock};
+
+/// Below these sizes, one driver call is the fastest.
+const STAGED_FROM: usize = 4 << 20;
+const MAPPED_FROM: usize = 4 << 20;
+const BACKGROUND_FROM: usize = 16 << 20;
+/// A staged transfer has about this many parts, or more if they would not fit a block.
+const PARTS: usize = 8;
+
+/// How many contexts have a route other than `Auto`. While none has, small transfers need not
+/// look theirs up.
+static OVERRIDDEN: AtomicUsize = AtomicUsize::new(0);
+
+/// The way that a context's transfers take between the host and a device.
+///
+/// The results are the same on all of them. A transfer that cannot take the chosen one, for lack
+/// of pinned memory for example, goes direct.
+///
+/// ```
+/// # use cl_hl::*;
+/// # let context = Context::new(&Device::best()?)?;
+/// # let queue = Queue::new(&context)?;
+/// context.set_transfer_route(TransferRoute::Staged { chunk: 64 });
+/// let buffer = Buffer::from_slice(&queue, &[7u8; 1000])?;
+/// assert_eq!(queue.read_to_vec(&buffer)?, [7; 1000]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TransferRoute {
+    /// The fastest of the others for the device and the size.
+    #[default]
+    Auto,
+    /// One driver call, with no extra memory and no threads.
+    Direct,
+    /// Through pinned memory, which threads fill or empty while other chunks travel. This suits
+    /// a device with memory of its own.
+    Staged {
+        /// The most bytes in one chunk. It is kept between one element and 8 MiB.
+        chunk: usize,
+    },
+    /// Threads copy to or from a mapping of the buffer. This suits a CPU.
+    Mapped,
 }
 
-impl<'a> Job<'a> {
-    #[inline]
-    pub(super) fn upload<T: Pod>(to: ViewMut<'a, T>, data: *const [T]) -> Result<Self> {
-        same_length(data.len(), to.len())?;
-        Self::new(to.0, Access::Write, data.cast_mut().cast())
-    }
-
-    #[inline]
-    pub(super) fn download<T: Pod>(from: View<'a, T>, out: *mut [T]) -> Result<Self> {
-        same_length(from.len(), out.len())?;
-        Self::new(from, Access::Read, out.cast())
-    }
-
-    #[inline]
-    fn new<T>(view: View<'a, T>, access: Access, host: *mut c_void) -> Result<Self> {
-        view.memory.check_host(access)?;
-        Ok(Self {
-            memory: view.memory,
-            bytes: view.bytes(),
-            usage: view.usage(access),
-            host,
-        })
-    }
-
-    /// Transfers, and returns once the host memory is free, also after an error.
+impl Context {
+    /// Sends the later transfers of this context, whatever their size, along `route`.
     ///
-    /// # Safety
-    /// The host memory is valid during the call: for writes, if this is a download.
-    #[inline]
-    pub(super) unsafe fn run<M: Mode>(self, queue: &Queue<M>) -> Result<M::Done> {
-        if self.bytes.is_empty() {
-            return queue.enqueue_nothing(&[self.usage]);
+    /// This is for measuring, for testing with little data, and for programs that want no
+    /// copying threads.
+    pub fn set_transfer_route(&self, route: TransferRoute) {
+        Staging::of(self).setting.set(route);
+    }
+}
+
+/// A context's route, and what `Auto` has learnt about its devices.
+#[derive(Default)]
+pub(super) struct Setting {
+    route: Mutex<TransferRoute>,
+    places: Mutex<Vec<(Device, Place)>>,
+}
+
+/// Where a device keeps its buffers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    /// In ordinary host memory.
+    Cpu,
+    /// Across a link.
+    Discrete,
+    /// In memory that it shares with the host, or it does not say.
+    Other,
+}
+
+impl Place {
+    pub(super) fn of(device: &Device) -> Self {
+        let is_cpu = device.device_type().map(|kind| kind.contains(DeviceType::CPU));
+        match (is_cpu, device.host_unified_memory()) {
+            (Ok(true), Ok(true)) => Self::Cpu,
+            (Ok(false), Ok(false)) => Self::Discrete,
+            _ => Self::Other,
         }
-        // SAFETY: the caller keeps the host memory valid while this blocks.
-        queue.enqueue_blocking(self.label(), &[self.usage], |slot| unsafe {
-            self.call(slot)
-        })
+    }
+}
+
+impl Setting {
+    fn set(&self, route: TransferRoute) {
+        let mut current = lock(&self.route);
+        OVERRIDDEN.fetch_add(usize::from(route != TransferRoute::Auto), Ordering::Relaxed);
+        OVERRIDDEN.fetch_sub(usize::from(*current != TransferRoute::Auto), Ordering::Relaxed);
+        *current = route;
     }
 
-    /// Starts the transfer. After an error, nothing is using the host memory.
-    ///
-    /// # Safety
-    /// The host memory is valid, and left alone, until the event has been settled.
-    pub(super) unsafe fn start<M: Mode>(self, queue: &Queue<M>) -> Result<Event> {
-        if self.bytes.is_empty() {
-            self.usage.check_context(queue.core.context())?;
-            return queue.marker();
+    fn place(&self, device: &Device) -> Place {
+        let mut places = lock(&self.places);
+        if let Some((_, place)) = places.iter().find(|(known, _)| known == device) {
+            return *place;
         }
-        // SAFETY: the caller keeps the host memory valid until the command has ended.
-        queue.enqueue_with_event(self.label(), &[self.usage], |slot| unsafe {
-            self.call(slot)
-        })
+        let place = Place::of(device);
+        places.push((device.clone(), place));
+        place
     }
+}
 
-    fn label(&self) -> &'static str {
-        match self.usage.access() {
-            Access::Read => "read",
-            Access::Write => "write",
-        }
+impl Drop for Setting {
+    fn drop(&mut self) {
+        self.set(TransferRoute::Auto);
     }
+}
 
-    #[inline]
-    unsafe fn call(
-        &self,
-        Slot {
-            queue,
-            blocking,
-            events,
-        }: Slot<'_>,
-    ) -> cl_core::Result<()> {
-        let (buffer, offset, size) = (self.memory.raw(), self.bytes.start, self.bytes.len());
-        // SAFETY: the range is inside the live buffer, and the host memory is as long.
-        unsafe {
-            match self.usage.access() {
-                Access::Read => call::enqueue_read_buffer(
-                    queue, buffer, blocking, offset, size, self.host, events,
-                ),
-                Access::Write => call::enqueue_write_buffer(
-                    queue, buffer, blocking, offset, size, self.host, events,
-                ),
-            }
-        }
+/// Whether a transfer goes direct for certain. This costs one load.
+#[inline]
+pub(super) fn is_small(bytes: usize) -> bool {
+    bytes < STAGED_FROM.min(MAPPED_FROM) && OVERRIDDEN.load(Ordering::Relaxed) == 0
+}
+
+/// Returns a route other than `Auto`, and the state that it needs.
+pub(super) fn choose<M: Mode>(
+    queue: &Queue<M>,
+    memory: &Memory,
+    host: Host,
+    blocking: bool,
+) -> (TransferRoute, Arc<Staging>) {
+    let staging = Staging::of(queue.context());
+    let bytes = host.layout.bytes();
+    let set = *lock(&staging.setting.route);
+    if set != TransferRoute::Auto {
+        return (set, staging);
     }
+    if bytes < STAGED_FROM.min(MAPPED_FROM) || crew::helpers() == 0 {
+        return (TransferRoute::Direct, staging);
+    }
+    let on_host = MemFlags::ALLOC_HOST_PTR | MemFlags::USE_HOST_PTR;
+    let route = match staging.setting.place(queue.device()) {
+        Place::Cpu if bytes >= MAPPED_FROM => TransferRoute::Mapped,
+        Place::Discrete
+            if bytes >= if blocking { STAGED_FROM } else { BACKGROUND_FROM }
+                && !memory.flags.intersects(on_host)
+                && !Pin::covers(queue.core.context(), host.first.0.addr()) =>
+        {
+            let chunk = (bytes / PARTS).next_power_of_two().min(BLOCK_BYTES);
+            TransferRoute::Staged { chunk }
+        }
+        _ => TransferRoute::Direct,
+    };
+    (route, staging)
 }

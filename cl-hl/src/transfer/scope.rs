@@ -10,7 +10,7 @@ use std::{
 
 use bytemuck::Pod;
 
-use super::Job;
+use super::{background, linear};
 use crate::{AsView, AsViewMut, Event, Mode, Queue, Result, util::lock};
 
 /// Runs `body`, in which transfers on borrowed slices do not block, then waits for them all.
@@ -44,6 +44,7 @@ pub fn scope<'env, R>(body: impl FnOnce(&Scope<'env>) -> Result<R>) -> Result<R>
     let mut outcome = Ok(());
     for transfer in mem::take(&mut *lock(&scope.transfers)) {
         outcome = outcome.and(transfer.settle_or_abort());
+        background::join(&transfer);
     }
     let value = result.unwrap_or_else(|payload| panic::resume_unwind(payload))?;
     outcome.map(|()| value)
@@ -68,7 +69,7 @@ impl<'env> Scope<'env> {
         data: &'env [T],
     ) -> Result<M::Done> {
         // SAFETY: `data` is borrowed until the scope has settled the event.
-        self.track::<M>(unsafe { Job::upload(to.as_view_mut(), data)?.start(queue) }?)
+        self.track::<M>(unsafe { linear::upload(to.as_view_mut(), data)?.start(queue) }?)
     }
 
     /// Starts to copy a buffer or view into `out`, of the same length.
@@ -82,7 +83,7 @@ impl<'env> Scope<'env> {
         out: &'env mut [T],
     ) -> Result<M::Done> {
         // SAFETY: `out` is borrowed mutably until the scope has settled the event.
-        self.track::<M>(unsafe { Job::download(from.as_view(), out)?.start(queue) }?)
+        self.track::<M>(unsafe { linear::download(from.as_view(), out)?.start(queue) }?)
     }
 
     /// Makes the scope wait for a transfer, and lets it begin.

@@ -1,0 +1,152 @@
+//! One transfer between host memory and a memory object, on whichever route suits it.
+
+use std::ffi::c_void;
+
+use cl_core::cl_sys::cl_mem;
+
+use super::{
+    Layout, Part, TransferRoute, background,
+    copy::{Address, Host},
+    mapped,
+    pipeline::Pipeline,
+    route,
+    staging::Staging,
+};
+use crate::{
+    Event, Mode, Queue, Result,
+    memory::Memory,
+    queue::{Slot, Use},
+};
+
+/// Makes the one `clEnqueue{Read,Write}*` call that moves a [`Part`] between the memory object
+/// and the host pointer, which is that of the part's first element. Jobs give it only live
+/// objects and parts of their own layout, and it may run on another thread.
+pub(crate) trait Command:
+    Fn(Slot<'_>, cl_mem, Part, *mut c_void) -> cl_core::Result<()> + Clone + Send + 'static
+{
+}
+
+impl<F> Command for F where
+    F: Fn(Slot<'_>, cl_mem, Part, *mut c_void) -> cl_core::Result<()> + Clone + Send + 'static
+{
+}
+
+/// A transfer whose bounds and access have been checked.
+pub(crate) struct Job<'a, C> {
+    pub(super) label: &'static str,
+    pub(super) memory: &'a Memory,
+    pub(super) usage: Use<'a>,
+    pub(super) host: Host,
+    /// Where it begins in a buffer, if it is one unbroken run of bytes on both sides.
+    pub(super) offset: Option<usize>,
+    pub(super) command: C,
+}
+
+impl<'a, C: Command> Job<'a, C> {
+    /// Describes an upload if `usage` is a write, and else a download. `host` points to the
+    /// first element of `layout`.
+    #[inline]
+    pub(crate) fn new(
+        label: &'static str,
+        memory: &'a Memory,
+        usage: Use<'a>,
+        host: *mut c_void,
+        layout: Layout,
+        command: C,
+    ) -> Result<Self> {
+        let access = usage.access();
+        memory.check_host(access)?;
+        Ok(Self {
+            label,
+            memory,
+            usage,
+            host: Host {
+                first: Address(host.cast()),
+                layout,
+                access,
+            },
+            offset: None,
+            command,
+        })
+    }
+
+    /// Transfers, and returns once the host memory is free, also after an error.
+    ///
+    /// # Safety
+    /// The host memory is valid during the call: for writes, if this is a download.
+    #[inline]
+    pub(crate) unsafe fn run<M: Mode>(self, queue: &Queue<M>) -> Result<M::Done> {
+        let bytes = self.host.layout.bytes();
+        if bytes == 0 {
+            return queue.enqueue_nothing(&[self.usage]);
+        }
+        // SAFETY: the caller keeps the host memory valid.
+        if !route::is_small(bytes) && let Some(done) = unsafe { self.run_routed(queue) } {
+            return done;
+        }
+        queue.enqueue_blocking(self.label, &[self.usage], |slot| self.direct(slot))
+    }
+
+    /// Starts the transfer. After an error, nothing is using the host memory.
+    ///
+    /// # Safety
+    /// The host memory is valid, and left alone, until the [`Scope`](super::Scope) or the
+    /// [`Transfer`](super::Transfer) that is given the event has ended.
+    pub(crate) unsafe fn start<M: Mode>(self, queue: &Queue<M>) -> Result<Event> {
+        let bytes = self.host.layout.bytes();
+        if bytes == 0 {
+            self.usage.check_context(queue.core.context())?;
+            return queue.marker();
+        }
+        if !route::is_small(bytes)
+            && let (TransferRoute::Staged { chunk }, staging) =
+                route::choose(queue, self.memory, self.host, false)
+            // SAFETY: scopes and transfers wait for the background thread too.
+            && let Some(started) = unsafe { background::start(&self, queue, staging, chunk) }
+        {
+            return started;
+        }
+        queue.enqueue_with_event(self.label, &[self.usage], |slot| self.direct(slot))
+    }
+
+    /// Returns `None`, having moved nothing, if the transfer is to go direct.
+    #[inline(never)]
+    unsafe fn run_routed<M: Mode>(&self, queue: &Queue<M>) -> Option<Result<M::Done>> {
+        // SAFETY: the caller of `run` keeps the host memory valid.
+        unsafe {
+            match route::choose(queue, self.memory, self.host, true) {
+                (TransferRoute::Staged { chunk }, staging) => {
+                    self.staged(queue, &staging, chunk)
+                }
+                (TransferRoute::Mapped, _) => {
+                    mapped::run(queue, self.memory, self.usage, self.offset?, self.host)
+                }
+                _ => None,
+            }
+        }
+    }
+
+    unsafe fn staged<M: Mode>(
+        &self,
+        queue: &Queue<M>,
+        staging: &Staging,
+        chunk: usize,
+    ) -> Option<Result<M::Done>> {
+        let pipeline = Pipeline::new(staging, queue, self.host, chunk)?;
+        // SAFETY: the caller of `run` keeps the host memory valid.
+        let last = unsafe {
+            pipeline.run(&mut |part, room| {
+                queue.enqueue_with_event(self.label, &[self.usage], |slot| {
+                    (self.command)(slot, self.memory.raw(), part, room.0.cast())
+                })
+            })
+        };
+        Some(last.and_then(M::done))
+    }
+
+    #[inline]
+    fn direct(&self, slot: Slot<'_>) -> cl_core::Result<()> {
+        let whole = Part::whole(self.host.layout);
+        (self.command)(slot, self.memory.raw(), whole, self.host.first.0.cast())
+    }
+}

@@ -1,0 +1,175 @@
+//! A transfer through a ring of pinned rooms: threads fill or empty some while the others travel.
+
+use std::{collections::VecDeque, ops::Range};
+
+use super::{
+    Part,
+    copy::{Address, Host},
+    crew::Ticket,
+    staging::{BLOCK_BYTES, Lease, Staging},
+};
+use crate::{
+    Event, Mode, Queue, Result,
+    event::Unknown,
+    queue::Access,
+};
+
+/// The rooms of a full ring.
+const ROOMS: usize = 4;
+/// How many parts the threads have before them, so that they need not stop between two.
+const COPYING: usize = 2;
+/// The first and last parts have this size: nothing overlaps with their copy or their journey.
+const EDGE: usize = 512 << 10;
+
+/// Enqueues the transfer of a part between the device and a room.
+pub(super) type Dispatch<'a> = dyn FnMut(Part, Address) -> Result<Event> + 'a;
+
+/// One part on its way.
+struct Load {
+    part: Part,
+    packed: Range<usize>,
+    room: Address,
+}
+
+/// A ring, and the progress of one transfer through it.
+pub(super) struct Pipeline<'a> {
+    host: Host,
+    chunk: usize,
+    /// The packed bytes that have been given a room.
+    assigned: usize,
+    free: VecDeque<Address>,
+    /// Declared before the lease, so that the threads have left it when it is returned.
+    copying: VecDeque<(Ticket, Load)>,
+    travelling: VecDeque<(Event, Load)>,
+    lease: Lease<'a>,
+}
+
+impl<'a> Pipeline<'a> {
+    /// Prepares parts of at most `chunk` bytes, unless no staging memory can be had.
+    pub(super) fn new<M: Mode>(
+        staging: &'a Staging,
+        queue: &Queue<M>,
+        host: Host,
+        chunk: usize,
+    ) -> Option<Self> {
+        let chunk = chunk.max(host.layout.element).min(BLOCK_BYTES);
+        let size = chunk.next_multiple_of(64);
+        let blocks = ROOMS.div_ceil(BLOCK_BYTES / size);
+        let lease = staging.lease(queue.context(), queue.device(), blocks)?;
+        let free = lease.rooms(size).take(ROOMS).collect();
+        Some(Self {
+            host,
+            chunk,
+            assigned: 0,
+            free,
+            copying: VecDeque::new(),
+            travelling: VecDeque::new(),
+            lease,
+        })
+    }
+
+    /// Moves everything, and returns the last command's event. Even after an error, nothing is
+    /// using the host memory.
+    ///
+    /// # Safety
+    /// The host memory is valid during the call: for writes, if this is a download.
+    pub(super) unsafe fn run(mut self, dispatch: &mut Dispatch<'_>) -> Result<Option<Event>> {
+        let mut last = None;
+        match self.host.access {
+            Access::Write => loop {
+                while self.copying.len() < COPYING
+                    && let Some(load) = self.next_load()
+                {
+                    // SAFETY: the caller keeps the host memory valid, and the room was free.
+                    unsafe { self.copy(load) };
+                }
+                if let Some(load) = self.copied() {
+                    self.send(load, dispatch)?;
+                }
+                if self.free.is_empty() || self.copying.is_empty() && self.is_assigned() {
+                    let Some((event, load)) = self.arrived()? else {
+                        return Ok(last);
+                    };
+                    self.free.push_back(load.room);
+                    last = Some(event);
+                }
+            },
+            Access::Read => loop {
+                while let Some(load) = self.next_load() {
+                    self.send(load, dispatch)?;
+                }
+                if let Some((event, load)) = self.arrived()? {
+                    // SAFETY: the caller keeps the host memory valid, and the room is filled.
+                    unsafe { self.copy(load) };
+                    last = Some(event);
+                }
+                if self.copying.len() >= COPYING || self.travelling.is_empty() {
+                    let Some(load) = self.copied() else {
+                        return Ok(last);
+                    };
+                    self.free.push_back(load.room);
+                }
+            },
+        }
+    }
+
+    fn is_assigned(&self) -> bool {
+        self.assigned == self.host.layout.bytes()
+    }
+
+    /// Gives the next part a room, if there are both. Parts grow from either end of the transfer.
+    fn next_load(&mut self) -> Option<Load> {
+        if self.is_assigned() {
+            return None;
+        }
+        let room = self.free.pop_front()?;
+        let (start, layout) = (self.assigned, self.host.layout);
+        let from_edge = start.min((layout.bytes() - start) / 2);
+        let limit = from_edge.max(EDGE).next_multiple_of(4096).min(self.chunk);
+        let part = layout.part(start, limit);
+        self.assigned += part.layout.bytes();
+        let packed = start..self.assigned;
+        Some(Load { part, packed, room })
+    }
+
+    /// # Safety
+    /// The host memory outlives `self`, and no command is using the room.
+    unsafe fn copy(&mut self, load: Load) {
+        // SAFETY: the part fits the room, and the ticket is dropped before the lease.
+        let ticket = unsafe { self.host.exchange(load.packed.clone(), load.room) };
+        self.copying.push_back((ticket, load));
+    }
+
+    /// Finishes the oldest copy.
+    fn copied(&mut self) -> Option<Load> {
+        self.copying.pop_front().map(|(_ticket, load)| load)
+    }
+
+    fn send(&mut self, load: Load, dispatch: &mut Dispatch<'_>) -> Result<()> {
+        let event = dispatch(load.part, load.room)?;
+        let flushed = event.flush();
+        self.travelling.push_back((event, load));
+        flushed
+    }
+
+    /// Waits for the oldest command.
+    fn arrived(&mut self) -> Result<Option<(Event, Load)>> {
+        let Some((event, load)) = self.travelling.pop_front() else {
+            return Ok(None);
+        };
+        event.settle().unwrap_or_else(|Unknown(error)| {
+            self.lease.leak();
+            Err(error)
+        })?;
+        Ok(Some((event, load)))
+    }
+}
+
+impl Drop for Pipeline<'_> {
+    fn drop(&mut self) {
+        while !self.travelling.is_empty() {
+            // Commands are left only after an error, which has been returned.
+            let _ = self.arrived();
+        }
+    }
+}
