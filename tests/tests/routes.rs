@@ -3,7 +3,9 @@
 use std::{thread, time::Duration};
 
 use cl_hl::{Buffer, ErrorKind, Queue, TransferRoute, UserEvent, scope};
-use cl_tests::{Feature, Fixture, Runtime, offers, proptest_config, refused, runtime, setup, within};
+use cl_tests::{
+    Feature, Fixture, Runtime, offers, proptest_config, refused, runtime, setup, within,
+};
 use proptest::prelude::*;
 
 const STAGED: TransferRoute = TransferRoute::Staged { chunk: 4099 };
@@ -67,7 +69,9 @@ fn any_range_on_any_route_and_in_any_form_touches_only_its_own_bytes() {
 fn chunks_of_no_bytes_and_of_too_many_are_kept_in_range() {
     let fixture = setup();
     for chunk in [0, 1, usize::MAX] {
-        fixture.context.set_transfer_route(TransferRoute::Staged { chunk });
+        fixture
+            .context
+            .set_transfer_route(TransferRoute::Staged { chunk });
         let buffer = Buffer::from_slice(&fixture.queue, &[1u32, 2, 3]).unwrap();
         assert_eq!(fixture.queue.read_to_vec(&buffer).unwrap(), [1, 2, 3]);
     }
@@ -77,7 +81,10 @@ fn chunks_of_no_bytes_and_of_too_many_are_kept_in_range() {
 fn a_large_odd_transfer_arrives_on_the_default_route_and_when_staged() {
     let fixture = setup();
     let (queue, data) = (&fixture.queue, pattern(1_000_003, 5).repeat(37));
-    for route in [TransferRoute::Auto, TransferRoute::Staged { chunk: 8 << 20 }] {
+    for route in [
+        TransferRoute::Auto,
+        TransferRoute::Staged { chunk: 8 << 20 },
+    ] {
         fixture.context.set_transfer_route(route);
         let mut buffer = Buffer::from_slice(queue, &data).unwrap();
         assert!(queue.read_to_vec(&buffer.slice(3..).unwrap()).unwrap() == data[3..]);
@@ -115,9 +122,8 @@ fn a_non_blocking_transfer_returns_behind_a_gate_and_keeps_its_place() {
         assert!(after.wait()? == data);
         assert!(before.wait()? == vec![1; data.len()]);
         assert!(upload.wait()? == data);
-        cl_hl::Result::Ok(())
+        Ok::<(), cl_hl::Error>(())
     })
-    .map_err(|error: cl_hl::Error| error)
     .unwrap();
 }
 
@@ -133,14 +139,22 @@ fn transfers_wait_for_their_wait_list() {
         let mut buffer = Buffer::<u8>::zeroed(queue, data.len()).unwrap();
         let gate = UserEvent::new(&fixture.context).unwrap();
         let wait = [gate.event()];
-        let upload = queue.after(&wait).write_owned(&mut buffer, data.clone()).unwrap();
+        let upload = queue
+            .after(&wait)
+            .write_owned(&mut buffer, data.clone())
+            .unwrap();
         let unrelated = Buffer::<u8>::zeroed(&Queue::new(&fixture.context).unwrap(), 9000).unwrap();
         thread::scope(|threads| {
             let reader = threads.spawn(|| {
                 let side = Queue::new(&fixture.context).unwrap();
                 side.after(&wait).read(&unrelated, &mut [1; 9000]).unwrap()
             });
-            assert!(!upload.event().wait_timeout(Duration::from_millis(30)).unwrap());
+            assert!(
+                !upload
+                    .event()
+                    .wait_timeout(Duration::from_millis(30))
+                    .unwrap()
+            );
             assert!(!reader.is_finished(), "{route:?}");
             gate.complete().unwrap();
             reader.join().unwrap().wait().unwrap();
@@ -157,6 +171,7 @@ fn a_dropped_gate_fails_the_staged_transfers_behind_it_and_returns_their_storage
     let fixture = on(STAGED);
     let queue = &fixture.queue;
     let mut buffer = Buffer::<u8>::zeroed(queue, 30_000).unwrap();
+    queue.finish().unwrap();
     let gate = UserEvent::new(&fixture.context).unwrap();
     queue.wait_for(&[gate.event()]).unwrap();
     let upload = queue.write_owned(&mut buffer, vec![1; 30_000]).unwrap();
@@ -232,7 +247,10 @@ fn the_halves_of_a_split_transfer_from_two_threads() {
                 threads.spawn(move || queue.write(&mut half, part).unwrap());
             }
         });
-        assert!(fixture.queue.read_to_vec(&buffer).unwrap() == data, "{route:?}");
+        assert!(
+            fixture.queue.read_to_vec(&buffer).unwrap() == data,
+            "{route:?}"
+        );
     }
 }
 
@@ -245,11 +263,17 @@ fn every_route_refuses_what_the_direct_one_does() {
     for route in ROUTES {
         fixture.context.set_transfer_route(route);
         refused(queue.write(&mut foreign, &[1; 9000]), &["another context"]);
-        refused(queue.read_owned(&foreign, vec![1; 9000]), &["another context"]);
+        refused(
+            queue.read_owned(&foreign, vec![1; 9000]),
+            &["another context"],
+        );
         let mut buffer = Buffer::from_slice(queue, &[5u8; 9000]).unwrap();
         std::mem::forget(queue.map(&buffer).unwrap());
         assert_eq!(queue.read_to_vec(&buffer).unwrap(), [5; 9000]);
         let error = queue.write(&mut buffer, &[1; 9000]).unwrap_err();
-        assert!(matches!(error.kind(), ErrorKind::Mapped), "{route:?}: {error}");
+        assert!(
+            matches!(error.kind(), ErrorKind::Mapped),
+            "{route:?}: {error}"
+        );
     }
 }

@@ -14,9 +14,7 @@ use std::{
 use cl_core::{Events, Owned, call, cl_sys::cl_mem, types::MemFlags};
 
 use super::{Command, Job, Part, copy::Host, pipeline::Pipeline, staging::Staging};
-use crate::{
-    Error, Event, Mode, Queue, Result, UserEvent, context::Held, quirks, util::lock,
-};
+use crate::{Error, Event, Mode, Queue, Result, UserEvent, context::Held, quirks, util::lock};
 
 /// While a gate is open, the context releases nothing. After this many transfers with no break,
 /// later ones go direct until there has been one.
@@ -61,7 +59,8 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
     }
     // The side queue's commands are enqueued after those that must follow them. That would
     // mislead a driver that plans its moves between copies of a buffer as it is given commands.
-    let has_copies = context.devices().len() > 1 || job.memory.flags.contains(MemFlags::COPY_HOST_PTR);
+    let has_copies =
+        context.devices().len() > 1 || job.memory.flags.contains(MemFlags::COPY_HOST_PTR);
     if has_copies
         || core.out_of_order
         || quirks::flush_blocks_on_gates(&core.device)
@@ -98,6 +97,8 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
             return Some(Err(error));
         }
     };
+    // As for any command behind a gate: PoCL aborts if the gate fails after the event's release.
+    context.core.gates.drop_when_clear(marker.clone());
     let kept = barrier.clone();
     backlog.push_back(Entry {
         queue: key,
@@ -116,18 +117,24 @@ fn bracket<M: Mode, C>(job: &Job<'_, C>, queue: &Queue<M>, gate: Event) -> Resul
     queue.sequence(|_| Ok(()))?;
     let mut raw = ptr::null_mut();
     let (plain, gate) = (queue.plain(), [gate]);
-    let barrier = plain.after(&gate).enqueue_with_event(job.label, &[job.usage], |slot| {
-        let done = Some(&mut raw);
-        // SAFETY: the slot holds a live queue and live events.
-        unsafe {
-            call::enqueue_marker_with_wait_list(slot.queue, Events { wait: &[], done })?;
-            call::enqueue_barrier_with_wait_list(slot.queue, slot.events)
-        }
-    });
+    let barrier = plain
+        .after(&gate)
+        .enqueue_with_event(job.label, &[job.usage], |slot| {
+            let done = Some(&mut raw);
+            // SAFETY: the slot holds a live queue and live events.
+            unsafe {
+                call::enqueue_marker_with_wait_list(slot.queue, Events { wait: &[], done })?;
+                call::enqueue_barrier_with_wait_list(slot.queue, slot.events)
+            }
+        });
     // SAFETY: a successful call gives the caller one reference to its event.
-    let marker = (!raw.is_null()).then(|| Event::of_command(unsafe { Owned::from_raw(raw) }, &queue.core));
+    let marker =
+        (!raw.is_null()).then(|| Event::of_command(unsafe { Owned::from_raw(raw) }, &queue.core));
     let barrier = barrier?;
-    Ok((marker.ok_or_else(|| Error::invalid("the driver gave no event for a marker"))?, barrier))
+    Ok((
+        marker.ok_or_else(|| Error::invalid("the driver gave no event for a marker"))?,
+        barrier,
+    ))
 }
 
 impl<C: Command> Task<C> {
@@ -148,12 +155,16 @@ impl<C: Command> Task<C> {
         let (side, raw) = (&self.side, self.memory.raw());
         let Some(pipeline) = Pipeline::new(&self.staging, side, self.host, self.chunk) else {
             let (whole, first) = (Part::whole(self.host.layout), self.host.first.0.cast());
-            return side.enqueue_blocking(self.label, &[], |slot| (self.command)(slot, raw, whole, first));
+            return side.enqueue_blocking(self.label, &[], |slot| {
+                (self.command)(slot, raw, whole, first)
+            });
         };
         // SAFETY: the caller of `run` keeps the host memory valid.
         let last = unsafe {
             pipeline.run(&mut |part, room| {
-                side.enqueue_with_event(self.label, &[], |slot| (self.command)(slot, raw, part, room.0.cast()))
+                side.enqueue_with_event(self.label, &[], |slot| {
+                    (self.command)(slot, raw, part, room.0.cast())
+                })
             })
         };
         last.map(drop)
@@ -183,5 +194,9 @@ fn serve(queue: usize) {
 pub(super) fn join(event: &Event) {
     let event = event.as_raw().addr();
     let busy = |backlog: &mut VecDeque<Entry>| backlog.iter().any(|entry| entry.event == event);
-    drop(FINISHED.wait_while(lock(&BACKLOG), busy).unwrap_or_else(PoisonError::into_inner));
+    drop(
+        FINISHED
+            .wait_while(lock(&BACKLOG), busy)
+            .unwrap_or_else(PoisonError::into_inner),
+    );
 }

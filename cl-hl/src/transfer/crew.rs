@@ -73,7 +73,9 @@ pub(super) fn post(blocks: usize, work: impl Fn(usize) + Send + Sync + 'static) 
     HIRED.get_or_init(|| {
         for _ in 0..helpers() {
             // Without helpers, the ticket's holder does all the work.
-            let _ = thread::Builder::new().name("cl-hl copy".into()).spawn(serve);
+            let _ = thread::Builder::new()
+                .name("cl-hl copy".into())
+                .spawn(serve);
         }
     });
     let batch = Arc::new(Batch {

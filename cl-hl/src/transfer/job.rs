@@ -81,7 +81,9 @@ impl<'a, C: Command> Job<'a, C> {
             return queue.enqueue_nothing(&[self.usage]);
         }
         // SAFETY: the caller keeps the host memory valid.
-        if !route::is_small(bytes) && let Some(done) = unsafe { self.run_routed(queue) } {
+        if !route::is_small(bytes)
+            && let Some(done) = unsafe { self.run_routed(queue) }
+        {
             return done;
         }
         queue.enqueue_blocking(self.label, &[self.usage], |slot| self.direct(slot))
@@ -115,9 +117,7 @@ impl<'a, C: Command> Job<'a, C> {
         // SAFETY: the caller of `run` keeps the host memory valid.
         unsafe {
             match route::choose(queue, self.memory, self.host, true) {
-                (TransferRoute::Staged { chunk }, staging) => {
-                    self.staged(queue, &staging, chunk)
-                }
+                (TransferRoute::Staged { chunk }, staging) => self.staged(queue, &staging, chunk),
                 (TransferRoute::Mapped, _) => {
                     mapped::run(queue, self.memory, self.usage, self.offset?, self.host)
                 }

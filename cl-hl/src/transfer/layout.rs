@@ -60,7 +60,11 @@ impl Layout {
     pub(super) fn part(&self, start: usize, limit: usize) -> Part {
         let [width, height, _] = self.region;
         let (index, room) = (start / self.element, (limit / self.element).max(1));
-        let origin = [index % width, index / width % height, index / width / height];
+        let origin = [
+            index % width,
+            index / width % height,
+            index / width / height,
+        ];
         let mut region = [1; 3];
         let mut unit = 1;
         for axis in 0..3 {

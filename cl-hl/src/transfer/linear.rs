@@ -13,7 +13,10 @@ use crate::{
 };
 
 #[inline]
-pub(super) fn upload<T: Pod>(to: ViewMut<'_, T>, data: *const [T]) -> Result<Job<'_, impl Command>> {
+pub(super) fn upload<T: Pod>(
+    to: ViewMut<'_, T>,
+    data: *const [T],
+) -> Result<Job<'_, impl Command>> {
     same_length(data.len(), to.len())?;
     job(to.0, Access::Write, data.cast_mut().cast())
 }
@@ -25,10 +28,18 @@ pub(super) fn download<T: Pod>(from: View<'_, T>, out: *mut [T]) -> Result<Job<'
 }
 
 #[inline]
-fn job<T: Pod>(view: View<'_, T>, access: Access, host: *mut c_void) -> Result<Job<'_, impl Command>> {
+fn job<T: Pod>(
+    view: View<'_, T>,
+    access: Access,
+    host: *mut c_void,
+) -> Result<Job<'_, impl Command>> {
     let bytes = view.bytes();
     let command = move |slot: Slot<'_>, buffer: cl_mem, part: Part, host: *mut c_void| {
-        let Slot { queue, blocking, events } = slot;
+        let Slot {
+            queue,
+            blocking,
+            events,
+        } = slot;
         let (offset, size) = (bytes.start + part.origin[0], part.layout.region[0]);
         // SAFETY: the part is inside the live buffer, and the job's host memory is as long.
         unsafe {
@@ -47,7 +58,14 @@ fn job<T: Pod>(view: View<'_, T>, access: Access, host: *mut c_void) -> Result<J
         Access::Write => "write",
     };
     let layout = Layout::packed(1, [bytes.len(), 1, 1]);
-    let job = Job::new(label, view.memory, view.usage(access), host, layout, command)?;
+    let job = Job::new(
+        label,
+        view.memory,
+        view.usage(access),
+        host,
+        layout,
+        command,
+    )?;
     Ok(Job {
         offset: Some(bytes.start),
         ..job

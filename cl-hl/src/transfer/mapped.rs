@@ -34,10 +34,17 @@ pub(super) unsafe fn run<M: Mode>(
         Access::Read => MapFlags::READ,
         Access::Write => MapFlags::WRITE_INVALIDATE_REGION,
     };
-    Some(visit(queue, memory, usage, flags, offset..offset + len, |first| {
-        // SAFETY: the range is mapped until the ticket has been dropped.
-        drop(unsafe { host.exchange(0..len, Address(first.cast())) });
-    }))
+    Some(visit(
+        queue,
+        memory,
+        usage,
+        flags,
+        offset..offset + len,
+        |first| {
+            // SAFETY: the range is mapped until the ticket has been dropped.
+            drop(unsafe { host.exchange(0..len, Address(first.cast())) });
+        },
+    ))
 }
 
 /// Maps some bytes of a buffer that nothing else conflicts with, calls `work` with their address,
@@ -55,7 +62,15 @@ pub(super) fn visit<M: Mode>(
         let (buffer, flags, len) = (memory.raw(), flags.bits(), bytes.len());
         // SAFETY: the range is inside the live buffer.
         first = unsafe {
-            call::enqueue_map_buffer(slot.queue, buffer, slot.blocking, flags, bytes.start, len, slot.events)
+            call::enqueue_map_buffer(
+                slot.queue,
+                buffer,
+                slot.blocking,
+                flags,
+                bytes.start,
+                len,
+                slot.events,
+            )
         }?;
         Ok(())
     });

@@ -19,10 +19,10 @@ mod scope;
 mod staging;
 
 use bytemuck::Pod;
-pub use owned::Transfer;
 pub(crate) use copy::populate;
 pub(crate) use job::{Command, Job};
 pub(crate) use layout::{Layout, Part};
+pub use owned::Transfer;
 pub use route::TransferRoute;
 pub use scope::{Scope, scope};
 

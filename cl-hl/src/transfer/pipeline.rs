@@ -8,11 +8,7 @@ use super::{
     crew::Ticket,
     staging::{BLOCK_BYTES, Lease, Staging},
 };
-use crate::{
-    Event, Mode, Queue, Result,
-    event::Unknown,
-    queue::Access,
-};
+use crate::{Event, Mode, Queue, Result, event::Unknown, queue::Access};
 
 /// The rooms of a full ring.
 const ROOMS: usize = 4;

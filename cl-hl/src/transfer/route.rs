@@ -88,7 +88,9 @@ pub(super) enum Place {
 
 impl Place {
     pub(super) fn of(device: &Device) -> Self {
-        let is_cpu = device.device_type().map(|kind| kind.contains(DeviceType::CPU));
+        let is_cpu = device
+            .device_type()
+            .map(|kind| kind.contains(DeviceType::CPU));
         match (is_cpu, device.host_unified_memory()) {
             (Ok(true), Ok(true)) => Self::Cpu,
             (Ok(false), Ok(false)) => Self::Discrete,
@@ -101,7 +103,10 @@ impl Setting {
     fn set(&self, route: TransferRoute) {
         let mut current = lock(&self.route);
         OVERRIDDEN.fetch_add(usize::from(route != TransferRoute::Auto), Ordering::Relaxed);
-        OVERRIDDEN.fetch_sub(usize::from(*current != TransferRoute::Auto), Ordering::Relaxed);
+        OVERRIDDEN.fetch_sub(
+            usize::from(*current != TransferRoute::Auto),
+            Ordering::Relaxed,
+        );
         *current = route;
     }
 
@@ -148,7 +153,12 @@ pub(super) fn choose<M: Mode>(
     let route = match staging.setting.place(queue.device()) {
         Place::Cpu if bytes >= MAPPED_FROM => TransferRoute::Mapped,
         Place::Discrete
-            if bytes >= if blocking { STAGED_FROM } else { BACKGROUND_FROM }
+            if bytes
+                >= if blocking {
+                    STAGED_FROM
+                } else {
+                    BACKGROUND_FROM
+                }
                 && !memory.flags.intersects(on_host)
                 && !Pin::covers(queue.core.context(), host.first.0.addr()) =>
         {

@@ -41,9 +41,7 @@ pub(super) struct Lease<'a> {
 
 impl Staging {
     pub(super) fn of(context: &Context) -> Arc<Self> {
-        context
-            .cached(|| Ok(Self::default()))
-            .unwrap_or_default()
+        context.cached(|| Ok(Self::default())).unwrap_or_default()
     }
 
     /// Returns a queue whose commands never wait on an event. Each direction has its own, since
@@ -55,7 +53,8 @@ impl Staging {
         access: Access,
     ) -> Result<Arc<QueueCore>> {
         let mut queues = lock(&self.queues);
-        let fits = |(way, queue): &&(Access, Arc<QueueCore>)| *way == access && queue.device == *device;
+        let fits =
+            |(way, queue): &&(Access, Arc<QueueCore>)| *way == access && queue.device == *device;
         if let Some((_, queue)) = queues.iter().find(fits) {
             return Ok(queue.clone());
         }
@@ -66,7 +65,12 @@ impl Staging {
 
     /// Lends up to `wanted` blocks: fewer, or none, at the limit or if the driver refuses.
     /// It never waits for another transfer, which may be behind a gate.
-    pub(super) fn lease(&self, context: &Context, device: &Device, wanted: usize) -> Option<Lease<'_>> {
+    pub(super) fn lease(
+        &self,
+        context: &Context,
+        device: &Device,
+        wanted: usize,
+    ) -> Option<Lease<'_>> {
         let mut state = lock(&self.blocks);
         let kept = state.free.len().saturating_sub(wanted);
         let mut blocks = state.free.split_off(kept);
@@ -74,7 +78,12 @@ impl Staging {
         let reserved = (wanted - reused).min(MAX_BLOCKS - state.count);
         state.count += reserved;
         drop(state);
-        let allocate = || Pin::new::<u8>(self.side_queue(context, device, Access::Write)?, BLOCK_BYTES);
+        let allocate = || {
+            Pin::new::<u8>(
+                self.side_queue(context, device, Access::Write)?,
+                BLOCK_BYTES,
+            )
+        };
         blocks.extend((0..reserved).map_while(|_| allocate().ok()));
         lock(&self.blocks).count -= reused + reserved - blocks.len();
         (!blocks.is_empty()).then(|| Lease {
