@@ -4,6 +4,7 @@ mod allocator;
 mod deadline;
 mod fixture;
 mod offers;
+pub mod scripted;
 mod seeded;
 mod table;
 
