@@ -119,10 +119,10 @@ impl<T: Copy> In<T> {
 impl In<c_char> {
     /// The text up to a NUL; empty when null.
     pub(super) fn text(self) -> String {
-        // SAFETY: the caller passed a C string.
         let text = if self.is_null() {
             c""
         } else {
+            // SAFETY: the caller passed a C string.
             unsafe { CStr::from_ptr(self.0) }
         };
         text.to_string_lossy().into()

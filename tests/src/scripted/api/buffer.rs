@@ -88,7 +88,10 @@ impl State {
 /// The action of filling `size` bytes with a pattern that OpenCL allows there.
 pub(super) fn fill(area: Area, size: usize, pattern: In<u8>, length: usize) -> Outcome<Action> {
     require(
-        !pattern.is_null() && length.is_power_of_two() && length <= 128 && size % length == 0,
+        !pattern.is_null()
+            && length.is_power_of_two()
+            && length <= 128
+            && size.is_multiple_of(length),
         CL_INVALID_VALUE,
     )?;
     Ok(Action::Fill(
@@ -195,7 +198,7 @@ pub(super) extern "system" fn clEnqueueFillBuffer(
             pattern,
             length,
         )?;
-        require(offset % length == 0, CL_INVALID_VALUE)?;
+        require(offset.is_multiple_of(length), CL_INVALID_VALUE)?;
         Ok(Work::on_device(action, &[mem]))
     })
 }

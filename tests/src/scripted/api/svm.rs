@@ -170,7 +170,7 @@ pub(super) extern "system" fn clEnqueueSVMMemFill(
     .submit(|state, _| {
         let id = state.svm_range(address, size)?;
         let action = super::buffer::fill(Area::line(address), size, pattern, length)?;
-        require(address.0.addr() % length == 0, CL_INVALID_VALUE)?;
+        require(address.0.addr().is_multiple_of(length), CL_INVALID_VALUE)?;
         Ok(Work::on_host(action, &[id]))
     })
 }
