@@ -118,7 +118,7 @@ fn references_balance_for_each_kind_of_handle() {
 fn references_balance_for_a_sub_device() {
     let parts = SHARED.device.partition(Partition::ByCounts(&[1]));
     if offers(Feature::SubDevices, parts.is_ok()) {
-        let raw = parts.unwrap().remove(0).into_raw().unwrap();
+        let raw = parts.unwrap().remove(0).into_raw();
         counts_balance(
             unsafe { Owned::from_raw(raw) },
             info::device::reference_count,

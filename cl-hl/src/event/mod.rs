@@ -190,7 +190,7 @@ impl Event {
 
     raw_handle!(
         cl_event,
-        "If it is a user event that commands will wait on, it gets completed."
+        "Its queue has not been released. If it is a user event, its owner completes it."
     );
 
     fn raw(&self) -> cl_event {

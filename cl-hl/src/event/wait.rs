@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use cl_core::{call, info, types::ExecutionStatus};
+use cl_core::{
+    call, cl_sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST as EVENT_FAILED, info,
+    types::ExecutionStatus,
+};
 
 use super::{Event, Origin};
 use crate::{Error, ErrorKind, Result};
@@ -78,6 +81,12 @@ impl Event {
             match (waited, self.driver_status()) {
                 (_, Ok(ExecutionStatus::Failed(code))) => return Ok(Err(self.failure(code))),
                 (Ok(()), status) => return Ok(status.and(self.0.context.gates.check())),
+                // Intel's runtime says so only here, and calls the command complete.
+                (Err(error), Ok(ExecutionStatus::Complete))
+                    if error.code() == Some(EVENT_FAILED) =>
+                {
+                    return Ok(Err(self.failure(EVENT_FAILED)));
+                }
                 (Err(error), _) if attempt == ATTEMPTS => return Err(Unknown(error.into())),
                 (Err(_), _) => attempt += 1,
             }
@@ -119,27 +128,22 @@ impl Event {
         self.queue_core().map_or(Ok(()), |queue| queue.flush())
     }
 
-    /// Reads the status. A failed command poisons the context, whose state is then undefined.
     pub(super) fn driver_status(&self) -> Result<ExecutionStatus> {
         if let Some(code) = self.gate_status().filter(|&code| code < 0) {
             return Ok(ExecutionStatus::Failed(code));
         }
         // SAFETY: `self` keeps the event alive.
         let status = unsafe { info::event::command_execution_status(self.raw()) }?;
-        if let (ExecutionStatus::Failed(code), Origin::Command(_)) = (status, &self.0.origin) {
-            self.0.context.gates.poison(
-                &ErrorKind::EventFailed {
-                    what: "a command",
-                    code,
-                }
-                .into(),
-            );
+        if let ExecutionStatus::Failed(code) = status {
+            self.failure(code);
         }
         Ok(status)
     }
 
-    /// Describes the event's failure. A dependant's own code is arbitrary, so it names the first
-    /// failure of the context.
+    /// Describes the event's failure.
+    ///
+    /// A failed command leaves its context undefined, and so poisons it. A dependant's own code is
+    /// arbitrary, so the error names the context's first failure.
     pub(super) fn failure(&self, code: i32) -> Error {
         let Origin::Command(_) = self.0.origin else {
             return ErrorKind::EventFailed {
@@ -148,13 +152,15 @@ impl Event {
             }
             .into();
         };
-        let own = || {
+        let (gates, own) = (
+            &self.0.context.gates,
             ErrorKind::EventFailed {
                 what: "a command",
                 code,
             }
-            .into()
-        };
-        self.0.context.gates.check().err().unwrap_or_else(own)
+            .into(),
+        );
+        gates.poison(&own);
+        gates.check().err().unwrap_or(own)
     }
 }

@@ -144,7 +144,8 @@ impl Kernel {
 
     raw_handle!(
         cl_kernel,
-        "Nothing else sets its arguments or launches it while the result does."
+        "Its program has not been released, and nothing else sets its arguments or launches it \
+         while the result does."
     );
 
     fn raw(&self) -> cl_kernel {

@@ -1,0 +1,113 @@
+//! The buffer pool.
+
+use cl_hl::{Buffer, ClMem, Queue, Result, UserEvent};
+use cl_tests::{proptest_config, refused, setup};
+use proptest::{prop_assert, prop_assert_eq, test_runner::TestRunner};
+
+#[test]
+fn a_dropped_block_is_reused_and_zeroed_again() -> Result<()> {
+    let f = setup();
+    let pool = f.context.pool();
+    let first = pool.from_slice(&f.queue, &[7u32; 1000])?;
+    let raw = first.as_raw();
+    drop(first.cast::<u8>()?);
+    let second = pool.zeroed::<f32>(&f.queue, 1010)?;
+    assert_eq!(
+        (second.as_raw(), f.queue.read_to_vec(&second)?),
+        (raw, vec![0.0; 1010])
+    );
+    let stats = pool.stats();
+    assert_eq!(
+        (stats.hits, stats.misses, stats.lent_bytes, stats.idle_bytes),
+        (1, 1, 4096, 0)
+    );
+    refused(pool.uninit::<u64>(usize::MAX), &["limit"]);
+    Ok(())
+}
+
+#[test]
+fn a_block_reused_on_another_queue_waits_for_its_last_reader() -> Result<()> {
+    let f = setup();
+    let (pool, second) = (f.context.pool(), Queue::new(&f.context)?);
+    let mut kept = Buffer::<u32>::zeroed(&f.queue, 1 << 16)?;
+    for round in 1..=50 {
+        let temporary = pool.uninit(1 << 16)?.init_with_value(&f.queue, round)?;
+        f.queue.copy(&mut kept, &temporary)?;
+        drop(temporary);
+        second.read_to_vec(&pool.zeroed::<u32>(&second, 1 << 16)?.slice(..1)?)?;
+        assert!(f.queue.read_to_vec(&kept)? == vec![round; 1 << 16]);
+    }
+    assert_eq!(pool.stats().misses, 1);
+    Ok(())
+}
+
+#[test]
+fn the_cap_evicts_the_oldest_and_trim_frees_the_rest() -> Result<()> {
+    let f = setup();
+    let pool = f.context.pool();
+    pool.set_cap(7000);
+    for bytes in [4096, 2048, 1024, 8192] {
+        drop(pool.uninit::<u8>(bytes)?);
+    }
+    assert_eq!(pool.stats().idle_bytes, 2048 + 1024);
+    pool.set_cap(2000);
+    assert_eq!(
+        (
+            pool.trim(),
+            pool.stats().idle_bytes,
+            pool.stats().lent_bytes
+        ),
+        (1024, 0, 0)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_block_that_could_surprise_its_next_user_is_not_reused() -> Result<()> {
+    let f = setup();
+    let pool = f.context.pool();
+    let mut mapped = pool.zeroed::<u8>(&f.queue, 64)?;
+    std::mem::forget(f.queue.map_mut(&mut mapped)?);
+    drop(mapped);
+    let raw = pool.zeroed::<u8>(&f.queue, 64)?.into_raw();
+    let (gate, mut gated) = (
+        UserEvent::new(&f.context)?,
+        pool.zeroed::<u8>(&f.queue, 64)?,
+    );
+    f.queue.after(&[gate.event()]).fill(&mut gated, 1)?;
+    drop(gated);
+    gate.complete()?;
+    f.queue.finish()?;
+    // SAFETY: the handle brings its reference, and is idle.
+    drop(unsafe { Buffer::<u8>::from_raw(raw) }?);
+    assert_eq!(
+        (
+            pool.stats().hits,
+            pool.stats().idle_bytes,
+            pool.stats().lent_bytes
+        ),
+        (0, 0, 0)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_block_fits_its_buffer_and_wastes_under_a_sixteenth() {
+    let f = setup();
+    let property = |(mantissa, shift): (usize, u32)| {
+        let len = mantissa >> shift;
+        let buffer = f.context.pool().uninit::<u8>(len).unwrap();
+        let size = buffer.size().unwrap();
+        prop_assert_eq!(buffer.len(), len);
+        prop_assert!(
+            size >= len && size <= len.max(1) + len / 16,
+            "{} for {}",
+            size,
+            len
+        );
+        Ok(())
+    };
+    TestRunner::new(proptest_config(300))
+        .run(&(0usize..1 << 20, 0u32..21), property)
+        .unwrap();
+}
