@@ -12,7 +12,7 @@ use std::{
     },
 };
 
-use crate::{Error, ErrorKind, Event, Result, util::lock};
+use crate::{Error, ErrorKind, Event, Result, quirks, util::lock};
 
 const GATED: u8 = 1;
 const POISONED: u8 = 2;
@@ -29,7 +29,9 @@ pub(crate) struct Gates {
 struct Ledger {
     /// The unfinished user events that commands wait on.
     open: Vec<Event>,
-    /// Dropped when the last of them is settled.
+    /// The events of the commands enqueued since the first of them.
+dependants: Vec<Event>,
+/// Dropped, like those, when the last of them is settled.
     held: Vec<Box<dyn Send>>,
 }
 
@@ -89,11 +91,18 @@ impl Gates {
         ledger.open.retain(|open| open != gate);
         if ledger.open.is_empty() {
             self.state.fetch_and(!GATED, Ordering::AcqRel);
-            let held = mem::take(&mut ledger.held);
-            drop(ledger);
-            drop(held);
-        }
-    }
+            let settled = mem::take(&mut *ledger);
+drop(ledger);
+if self.cause.get().is_some() { quirks::outlive_failure(settled.dependants); }
+}
+}
+
+/// Keeps a command's event until the gates are settled: PoCL aborts when a gate fails and the
+/// events of its dependants have been released.
+pub(crate) fn keep(&self, event: &Event) {
+let mut ledger = lock(&self.ledger);
+if !ledger.open.is_empty() { ledger.dependants.push(event.clone()); }
+}
 
     /// Drops `value` as soon as no command waits on a gate, which is usually now.
     pub(crate) fn drop_when_clear(&self, value: impl Send + 'static) {
