@@ -8,7 +8,7 @@ use std::{
 use cl_core::{Owned, Version, cl_sys::cl_context, info};
 
 use super::{Attachments, Context, builder::ErrorCallback, gates::Gates};
-use crate::{Device, Error, Pool, Result, util::lock};
+use crate::{Device, Error, Pool, Result, quirks, util::lock};
 
 /// Every live context by address, so that an adopted object joins the state of its context.
 static LIVE: Mutex<BTreeMap<usize, Weak<ContextCore>>> = Mutex::new(BTreeMap::new());
@@ -23,6 +23,8 @@ pub(crate) struct ContextCore {
     pub(crate) max_allocation: u64,
     /// What a sub-buffer's origin must be a multiple of on every device, in bytes.
     pub(crate) sub_buffer_alignment: usize,
+    /// PoCL's major version, on which several work-arounds depend.
+    pub(crate) pocl_major: Option<u32>,
     attachments: Mutex<Weak<Attachments>>,
     _on_error: Option<ErrorCallback>,
 }
@@ -41,6 +43,7 @@ impl ContextCore {
                 sub_buffer_alignment.max(device.mem_base_addr_align()? as usize / 8);
         }
         let fresh = Arc::new(Self {
+            pocl_major: quirks::pocl_major(&devices[0])?,
             handle,
             devices,
             gates: Gates::default(),

@@ -30,8 +30,8 @@ struct Ledger {
     /// The unfinished user events that commands wait on.
     open: Vec<Event>,
     /// The events of the commands enqueued since the first of them.
-dependants: Vec<Event>,
-/// Dropped, like those, when the last of them is settled.
+    dependants: Vec<Event>,
+    /// Dropped, like those, when the last of them is settled.
     held: Vec<Box<dyn Send>>,
 }
 
@@ -92,17 +92,21 @@ impl Gates {
         if ledger.open.is_empty() {
             self.state.fetch_and(!GATED, Ordering::AcqRel);
             let settled = mem::take(&mut *ledger);
-drop(ledger);
-if self.cause.get().is_some() { quirks::outlive_failure(settled.dependants); }
-}
-}
+            drop(ledger);
+            if self.cause.get().is_some() {
+                quirks::outlive_failure(settled.dependants);
+            }
+        }
+    }
 
-/// Keeps a command's event until the gates are settled: PoCL aborts when a gate fails and the
-/// events of its dependants have been released.
-pub(crate) fn keep(&self, event: &Event) {
-let mut ledger = lock(&self.ledger);
-if !ledger.open.is_empty() { ledger.dependants.push(event.clone()); }
-}
+    /// Keeps a command's event until the gates are settled: PoCL aborts when a gate fails and the
+    /// events of its dependants have been released.
+    pub(crate) fn keep(&self, event: &Event) {
+        let mut ledger = lock(&self.ledger);
+        if !ledger.open.is_empty() {
+            ledger.dependants.push(event.clone());
+        }
+    }
 
     /// Drops `value` as soon as no command waits on a gate, which is usually now.
     pub(crate) fn drop_when_clear(&self, value: impl Send + 'static) {

@@ -177,7 +177,7 @@ impl<'a> Binder<'a> {
         let handle = if parent || view.whole || view.bytes().is_empty() {
             view.raw()
         } else {
-            let sub_buffer = view.sub_buffer()?;
+            let sub_buffer = view.sub_buffer(access)?;
             let handle = sub_buffer.raw();
             self.extras
                 .get_or_insert_default()

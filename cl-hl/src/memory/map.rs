@@ -51,9 +51,11 @@ impl<'a> Mapping<'a> {
         let usage = usage.mapping();
         memory.tracker.begin_map(bytes.clone(), usage.access())?;
         let mut address = ptr::null_mut();
-        let outcome = queue.enqueue_blocking("map", &[usage], |slot| {
-            map(slot, flags.bits()).map(|mapped| address = mapped)
-        });
+        let map = |slot: Slot<'_>| map(slot, flags.bits()).map(|mapped| address = mapped);
+        let outcome = match usage.access() {
+            Access::Read => memory.read_maps.map(queue, usage, map),
+            Access::Write => queue.enqueue_blocking("map", &[usage], map),
+        };
         let address = NonNull::new(address);
         if address.is_none() {
             memory.tracker.end_map(bytes.clone(), usage.access());
@@ -88,14 +90,18 @@ impl<'a> Mapping<'a> {
             return Ok(());
         };
         // SAFETY: the address is a mapping of this object that nothing refers to any more.
-        self.queue.enqueue("unmap", &[self.usage], |slot| unsafe {
+        let unmap = |slot: Slot<'_>| unsafe {
             call::enqueue_unmap_mem_object(
                 slot.queue,
                 self.memory.raw(),
                 address.as_ptr(),
                 slot.events,
             )
-        })?;
+        };
+        match self.usage.access() {
+            Access::Read => self.memory.read_maps.unmap(&self.queue, self.usage, unmap),
+            Access::Write => self.queue.enqueue("unmap", &[self.usage], unmap),
+        }?;
         self.queue.core.fence()?;
         self.memory
             .tracker

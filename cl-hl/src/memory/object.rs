@@ -14,15 +14,18 @@ use crate::{
     context::{ContextCore, Held},
     event::notifier,
     queue::{Access, Tracker},
+    quirks::{read_maps::ReadMaps, sub_buffers::SubBuffers},
 };
 
 /// A `cl_mem` with the record of the queues that use it.
 pub(crate) struct Memory {
+    pub(super) sub_buffers: SubBuffers,
     handle: Held<cl_mem>,
     pub(crate) tracker: Tracker,
     pub(crate) flags: MemFlags,
     /// Whether it was made from a GL object. Drivers crash on a GL query about any other.
     pub(crate) from_gl: bool,
+    pub(super) read_maps: ReadMaps,
 }
 
 impl Memory {
@@ -32,6 +35,8 @@ impl Memory {
             tracker: Tracker::new(context),
             flags,
             from_gl: false,
+            read_maps: ReadMaps::default(),
+            sub_buffers: SubBuffers::default(),
         }
     }
 

@@ -148,8 +148,17 @@ impl<'a, T> View<'a, T> {
         Use::new(&self.memory.tracker, access).split(self.split)
     }
 
-    /// Creates the sub-buffer that stands for this view, which has some bytes, in a kernel.
-    pub(crate) fn sub_buffer(&self) -> Result<Held<cl_mem>> {
+    /// Returns the sub-buffer that stands for this view, which has some bytes, in a kernel.
+    pub(crate) fn sub_buffer(&self, access: Access) -> Result<Held<cl_mem>> {
+        let alone = access == Access::Write && !self.split;
+        self.memory
+            .sub_buffers
+            .get(self.memory.context(), self.bytes(), alone, || {
+                self.create_sub_buffer()
+            })
+    }
+
+    fn create_sub_buffer(&self) -> Result<Held<cl_mem>> {
         let (bytes, context) = (self.bytes(), self.memory.context());
         let alignment = context.sub_buffer_alignment;
         if bytes.start % alignment != 0 {

@@ -243,7 +243,7 @@ impl QueueCore {
         enqueue: &mut Enqueue<'_>,
     ) -> Result<Option<Event>> {
         let gates = &self.context().gates;
-        
+
         let keep = gates.is_gated();
         let wait: Vec<_> = wait.iter().map(Event::as_raw).collect();
         let mut done = ptr::null_mut();
@@ -261,7 +261,9 @@ impl QueueCore {
         // SAFETY: a successful call gives the caller one reference to its event.
         let event =
             (!done.is_null()).then(|| Event::of_command(unsafe { Owned::from_raw(done) }, self));
-        if keep && let Some(event) = &event { gates.keep(event); }
+        if keep && let Some(event) = &event {
+            gates.keep(event);
+        }
         Ok(event)
     }
 }

@@ -2,8 +2,26 @@
 
 pub(crate) mod device;
 pub(crate) mod pipe;
+pub(crate) mod read_maps;
+pub(crate) mod sub_buffers;
 
-use crate::{Device, Event};
+use crate::{Device, Event, Result, info::optional};
+
+/// Returns PoCL's major version, or `None` for any other driver.
+pub(crate) fn pocl_major(device: &Device) -> Result<Option<u32>> {
+    // SAFETY: the device and its platform are live.
+    let (name, version) = unsafe {
+        (
+            cl_core::info::platform::name(device.platform().as_raw()),
+            cl_core::info::device::driver_version(device.as_raw()),
+        )
+    };
+    let major = |version: String| version.split('.').next()?.parse().ok();
+    let major = optional(version)?.and_then(major);
+    Ok(optional(name)?
+        .filter(|name| name == "Portable Computing Language")
+        .map(|_| major.unwrap_or(0)))
+}
 
 /// Oclgrind runs the queue inside `clFlush`, which never returns while a gate is open.
 pub(crate) fn flush_blocks_on_gates(device: &Device) -> bool {
@@ -16,12 +34,10 @@ pub(crate) fn flush_blocks_on_gates(device: &Device) -> bool {
 /// a reference, and crashes when one of those ends after the release. Nothing tells when the last
 /// has, so there the events leak, and the driver's side of the poisoned context with them.
 pub(crate) fn outlive_failure(events: Vec<Event>) {
-    let is_old_pocl = |device: &Device| {
-        let major = |version: String| version.split('.').next()?.parse::<u32>().ok();
-        device.platform().name().is_ok_and(|name| name == "Portable Computing Language")
-            && device.driver_version().ok().and_then(major).is_none_or(|major| major < 7)
-    };
-    if events.first().is_some_and(|event| is_old_pocl(&event.context_core().devices[0])) {
+    let major = events
+        .first()
+        .and_then(|event| event.context_core().pocl_major);
+    if major.is_some_and(|major| major < 7) {
         events.into_iter().for_each(|event| _ = event.into_raw());
     }
 }
