@@ -27,15 +27,7 @@ pub fn setup() -> Fixture {
     static TURN: Mutex<()> = Mutex::new(());
     let turn = (runtime() == Runtime::Oclgrind)
         .then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner));
-    let device = Device::best().expect("a device");
-    let context = Context::new(&device).expect("a context");
-    let queue = Queue::new(&context).expect("a queue");
-    Fixture {
-        device,
-        context,
-        queue,
-        _turn: turn,
-    }
+    Fixture::on(Device::best().expect("a device"), turn).expect("a context and a queue")
 }
 
 /// Requires an error whose text has all of `words`, and returns it.
@@ -50,4 +42,29 @@ pub fn refused<T: Debug, E: Into<cl_hl::Error>>(
         assert!(text.contains(word), "{word:?} is missing from: {text}");
     }
     error
+}
+
+impl Fixture {
+    /// Makes a fixture on a scripted driver's first device.
+    ///
+    /// # Errors
+    /// Fails if one of the driver's calls does.
+    pub fn scripted(driver: &crate::scripted::Driver) -> cl_hl::Result<Self> {
+        // SAFETY: a root device lives as long as its driver.
+        Self::on(
+            unsafe { Device::from_raw_retained(driver.device(0)) }?,
+            None,
+        )
+    }
+
+    fn on(device: Device, turn: Option<MutexGuard<'static, ()>>) -> cl_hl::Result<Self> {
+        let context = Context::new(&device)?;
+        let queue = Queue::new(&context)?;
+        Ok(Self {
+            device,
+            context,
+            queue,
+            _turn: turn,
+        })
+    }
 }

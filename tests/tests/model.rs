@@ -9,7 +9,7 @@ use std::{
     thread,
 };
 
-use cl_hl::{AsView, Buffer, Kernel, Parent, Program, Queue, Result, Transfer};
+use cl_hl::{AsView, Buffer, Kernel, Parent, Program, Queue, Result, Transfer, TransferRoute};
 use cl_tests::{Feature, Fixture, Runtime, offers, runtime, setup};
 use fastrand::Rng;
 
@@ -33,6 +33,8 @@ struct World {
     queues: [Queue; 3],
     cells: [RwLock<Cell>; CELLS],
     kernel: Kernel,
+    /// Sends these small transfers along the routes that are meant for large ones.
+    forces_routes: bool,
 }
 
 /// One thread's state.
@@ -45,7 +47,7 @@ struct Player<'a> {
 }
 
 impl World {
-    fn new(f: &Fixture) -> Result<Self> {
+    fn new(f: &Fixture, forces_routes: bool) -> Result<Self> {
         let cell = || Cell {
             buffer: Buffer::zeroed(&f.queue, MAX_LEN).unwrap(),
             model: vec![0; MAX_LEN],
@@ -58,6 +60,7 @@ impl World {
             ],
             cells: std::array::from_fn(|_| RwLock::new(cell())),
             kernel: Program::build(&f.context, SOURCE)?.kernel("mix_in")?,
+            forces_routes,
         })
     }
 
@@ -94,6 +97,17 @@ impl Player<'_> {
         let (queues, cells) = (&self.world.queues, &self.world.cells);
         let queue = &queues[self.rng.usize(..3)];
         let (first, second) = (self.rng.usize(..CELLS), self.rng.usize(..CELLS));
+        if self.world.forces_routes {
+            let chunk = 4 * self.rng.usize(50..MAX_LEN);
+            let routes = [
+                TransferRoute::Staged { chunk },
+                TransferRoute::Mapped,
+                TransferRoute::Auto,
+            ];
+            queue
+                .context()
+                .set_transfer_route(routes[self.rng.usize(..3)]);
+        }
         match self.rng.u32(..10) {
             0..3 => self.read(queue, &cells[first].read().unwrap()),
             3..7 => self.write(queue, &mut cells[first].write().unwrap()),
@@ -266,9 +280,10 @@ fn one_thread_agrees_with_the_model() -> Result<()> {
         setting("CL_TEST_OPERATIONS", 10_000),
         setting("CL_TEST_SEED", 1) as u64,
     );
-    let world = World::new(&f)?;
+    let mut world = World::new(&f, false)?;
     let mut resident = Vec::new();
     for tenth in 0..10 {
+        world.forces_routes = tenth % 2 == 1;
         world.play(seed * 10 + tenth, operations / 10)?;
         world.check()?;
         resident.push(
@@ -292,14 +307,17 @@ fn eight_threads_agree_with_the_model() -> Result<()> {
     if !offers(Feature::ThreadedLaunch, runtime() != Runtime::Oclgrind) {
         return Ok(());
     }
-    let world = &World::new(&f)?;
-    thread::scope(|scope| {
-        let threads: Vec<_> = (100..108)
-            .map(|seed| scope.spawn(move || world.play(seed, 2000)))
-            .collect();
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap())
-    })?;
-    world.check()
+    for forces_routes in [false, true] {
+        let world = &World::new(&f, forces_routes)?;
+        thread::scope(|scope| {
+            let threads: Vec<_> = (100..108)
+                .map(|seed| scope.spawn(move || world.play(seed, 1500)))
+                .collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap())
+        })?;
+        world.check()?;
+    }
+    Ok(())
 }

@@ -1,0 +1,10 @@
+use cl_hl::{Kernel, Queue};
+
+fn shared(queue: &Queue, kernel: &mut Kernel) {
+    std::thread::scope(|scope| {
+        scope.spawn(|| unsafe { kernel.launch(queue, 1, ()) });
+        scope.spawn(|| unsafe { kernel.launch(queue, 1, ()) });
+    });
+}
+
+fn main() {}

@@ -1,0 +1,124 @@
+//! What commands cost in allocations and driver calls.
+
+use std::{thread, time::Duration};
+
+use cl_hl::{Buffer, Local, Program, Queue, Result, Timeline, UserEvent};
+use cl_tests::{
+    CountingAllocator, Fixture, allocations,
+    scripted::{Config, Driver},
+};
+
+#[global_allocator]
+static ALLOCATOR: CountingAllocator = CountingAllocator;
+
+const SOURCE: &str =
+    "kernel void f(global float* y, global const float* x, float a, local int* tile) {}";
+
+/// Runs `observe` on each of the commands of one queue, once it has been through a rough history.
+fn steady_state(
+    driver: &Driver,
+    mut observe: impl FnMut(&mut dyn FnMut() -> Result<()>, &[&str]),
+) -> Result<()> {
+    let f = Fixture::scripted(driver)?;
+    let mut kernel = Program::build(&f.context, SOURCE)?.kernel("f")?;
+    let recording = Queue::builder(&f.context)
+        .record(&Timeline::new(), "other")
+        .build()?;
+    let (mut y, x) = (
+        Buffer::<f32>::zeroed(&recording, 4)?,
+        f.context.pool().zeroed::<f32>(&recording, 4)?,
+    );
+    let gate = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[gate.event()])?;
+    gate.complete()?;
+    drop(f.queue.map_mut(&mut y)?);
+
+    // SAFETY: the kernel does nothing.
+    let mut launch =
+        || unsafe { kernel.launch(&f.queue, 4, (&mut y, &x, 2.0f32, Local::<i32>::new(1))) };
+    launch()?;
+    observe(
+        &mut launch,
+        &[&["clSetKernelArg"; 4][..], &["clEnqueueNDRangeKernel"]].concat(),
+    );
+    observe(
+        &mut || f.queue.write(&mut y, &[0.0; 4]),
+        &["clEnqueueWriteBuffer"],
+    );
+    observe(
+        &mut || f.queue.read(&y.slice(1..)?, &mut [0.0; 3]),
+        &["clEnqueueReadBuffer"],
+    );
+    observe(&mut || f.queue.copy(&mut y, &x), &["clEnqueueCopyBuffer"]);
+    observe(&mut || f.queue.fill(&mut y, 1.0), &["clEnqueueFillBuffer"]);
+    observe(&mut || f.queue.finish(), &["clFinish"]);
+    Ok(())
+}
+
+#[test]
+fn one_queue_makes_no_extra_driver_call() -> Result<()> {
+    let driver = Driver::new(Config::default());
+    steady_state(&driver, |command, expected| {
+        driver.take_calls();
+        command().unwrap();
+        assert_eq!(driver.calls(), expected);
+    })
+}
+
+#[test]
+fn one_queue_makes_no_allocation() -> Result<()> {
+    let driver = Driver::new(Config {
+        log: false,
+        ..Config::default()
+    });
+    steady_state(&driver, |command, calls| {
+        // The scripted driver keeps a copy of a fill's pattern.
+        let own = u64::from(calls == ["clEnqueueFillBuffer"]);
+assert_eq!(allocations(|| command().unwrap()), own, "{calls:?}");
+    })
+}
+
+#[test]
+fn a_change_of_queue_costs_a_marker_a_flush_and_a_barrier_once() -> Result<()> {
+    let driver = Driver::new(Config::default());
+    let f = Fixture::scripted(&driver)?;
+    let (second, buffer) = (Queue::new(&f.context)?, Buffer::<u8>::zeroed(&f.queue, 4)?);
+    driver.take_calls();
+    for queue in [&second, &f.queue, &second] {
+        queue.read_to_vec(&buffer)?;
+    }
+    let moved = [
+        "clEnqueueMarkerWithWaitList",
+        "clFlush",
+        "clEnqueueBarrierWithWaitList",
+        "clReleaseEvent",
+    ];
+    assert_eq!(
+        driver.calls(),
+        [&moved[..], &["clEnqueueReadBuffer"; 3]].concat()
+    );
+    Ok(())
+}
+
+#[test]
+fn awaiting_never_blocks_in_the_driver_and_polls_it_slowly() -> Result<()> {
+    let driver = Driver::new(Config::deferred());
+    let f = Fixture::scripted(&driver)?;
+    driver.pause();
+    let marker = f.queue.marker()?;
+    driver.take_calls();
+    let begun = std::time::Instant::now();
+    let waiter = thread::spawn(|| pollster::block_on(marker));
+    thread::sleep(Duration::from_millis(300));
+    let (calls, waited) = (driver.calls(), begun.elapsed());
+    driver.resume();
+    assert!(
+        !calls.contains(&"clWaitForEvents") && !calls.contains(&"clFinish"),
+        "{calls:?}"
+    );
+    assert!(
+        calls.len() as u128 <= 12 + waited.as_millis() / 50,
+        "{calls:?}"
+    );
+    waiter.join().unwrap()
+}
