@@ -2,7 +2,10 @@
 
 use std::{thread, time::Duration};
 
-use cl_hl::{Buffer, Local, Program, Queue, Result, Timeline, UserEvent};
+use cl_hl::{
+    Buffer, Local, Program, Queue, Result, Timeline, UserEvent,
+    cl_core::{Events, call},
+};
 use cl_tests::{
     CountingAllocator, Fixture, allocations,
     scripted::{Config, Driver},
@@ -17,7 +20,7 @@ const SOURCE: &str =
 /// Runs `observe` on each of the commands of one queue, once it has been through a rough history.
 fn steady_state(
     driver: &Driver,
-    mut observe: impl FnMut(&mut dyn FnMut() -> Result<()>, &[&str]),
+    mut observe: impl FnMut(&mut dyn FnMut() -> Result<()>, &[&'static str]),
 ) -> Result<()> {
     let f = Fixture::scripted(driver)?;
     let mut kernel = Program::build(&f.context, SOURCE)?.kernel("f")?;
@@ -71,10 +74,27 @@ fn one_queue_makes_no_allocation() -> Result<()> {
         log: false,
         ..Config::default()
     });
+    // The scripted driver allocates for any command but a launch, so raw calls are the measure.
+    let f = Fixture::scripted(&driver)?;
+    let (buffer, mut host) = (Buffer::<u8>::zeroed(&f.queue, 32)?, [0u8; 16]);
+    let (queue, raw, host) = (f.queue.as_raw(), buffer.as_raw(), host.as_mut_ptr().cast());
+    // SAFETY: the handles are live, transfers block, and all ranges fit.
+    let raw_call = |name, events| unsafe {
+        match name {
+            "clEnqueueWriteBuffer" => {
+                call::enqueue_write_buffer(queue, raw, true, 0, 16, host, events)
+            }
+            "clEnqueueReadBuffer" => {
+                call::enqueue_read_buffer(queue, raw, true, 0, 12, host, events)
+            }
+            "clEnqueueCopyBuffer" => call::enqueue_copy_buffer(queue, raw, raw, 0, 16, 16, events),
+            "clEnqueueFillBuffer" => call::enqueue_fill_buffer(queue, raw, host, 4, 0, 16, events),
+            _ => Ok(()),
+        }
+    };
     steady_state(&driver, |command, calls| {
-        // The scripted driver keeps a copy of a fill's pattern.
-        let own = u64::from(calls == ["clEnqueueFillBuffer"]);
-assert_eq!(allocations(|| command().unwrap()), own, "{calls:?}");
+        let drivers_own = allocations(|| raw_call(calls[0], Events::default()).unwrap());
+        assert_eq!(allocations(|| command().unwrap()), drivers_own, "{calls:?}");
     })
 }
 

@@ -65,8 +65,16 @@ fn a_missing_symbol_is_an_error_that_names_it() -> Result<()> {
 
 #[test]
 fn a_device_older_than_1_2_is_listed_but_gets_no_context() {
-    let driver = driver((1, 1));
-    assert_eq!(cl_hl::Device::all().unwrap().len(), 1);
+    install_1_2();
+    let devices = [(1, 1), (1, 2)].map(|version| DeviceConfig {
+        version,
+        ..DeviceConfig::default()
+    });
+    let driver = Driver::new(Config {
+        devices: devices.into(),
+        ..Config::default()
+    });
+    assert_eq!(cl_hl::Device::all().unwrap().len(), 2);
     refused(
         Fixture::scripted(&driver).map(drop),
         &["OpenCL 1.2", "OpenCL 1.1"],
