@@ -41,13 +41,18 @@ pub use context::{Context, ContextBuilder};
 pub use device::{Device, DeviceReport, Partition};
 pub use error::{Error, ErrorKind, Refused, Result};
 pub use event::{Event, Profile, UserEvent};
-pub use kernel::{Extent, Kernel, KernelArg, KernelArgs, Local, NdRange, Null, Parameter, Parent};
+pub use kernel::{
+    Extent, Kernel, KernelArg, KernelArgs, Local, NdRange, Null, Parameter, Parent, SubGroupInfo,
+    WorkGroupInfo,
+};
 pub use memory::{
     AsView, AsViewMut, Buffer, BufferBuilder, ClMem, GlObjectInfo, Mapped, MappedMut, Pipe, Pool,
     PoolStats, Untyped, View, ViewMut,
 };
 pub use platform::Platform;
-pub use program::{Program, ProgramBuilder};
+pub use program::{
+    BuildInfo, CacheUse, Linkable, MacroValue, Program, ProgramBuilder, SpirvBuilder,
+};
 pub use queue::{After, Mode, Plain, Priority, Queue, QueueBuilder, Throttle};
 pub use timeline::{Span, Summary, Timeline, Total};
 pub use transfer::{Scope, Transfer, TransferRoute, scope};

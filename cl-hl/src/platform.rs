@@ -170,7 +170,7 @@ impl Platform {
         self.0
     }
 
-    fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
+    pub(crate) fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
         let found = self.api_version()?;
         if found >= needed {
             return Ok(());

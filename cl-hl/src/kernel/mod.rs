@@ -2,6 +2,7 @@
 
 mod args;
 mod binder;
+mod queries;
 mod range;
 mod signature;
 
@@ -10,6 +11,7 @@ use std::{fmt, sync::Arc};
 pub use args::{KernelArg, KernelArgs, Local, Null, Parent};
 pub(crate) use binder::{Bind, Binder};
 use cl_core::{Owned, Version, call, cl_sys::cl_kernel, info};
+pub use queries::{SubGroupInfo, WorkGroupInfo};
 pub use range::{Extent, NdRange};
 pub use signature::Parameter;
 pub(crate) use signature::{BuiltIn, Kind, Signature};

@@ -29,6 +29,11 @@ pub(crate) struct Signature {
 impl Signature {
     /// Reads it from a kernel whose arguments are not set, since those count as local memory.
     pub(crate) fn read(kernel: &Held<cl_kernel>) -> Result<Self> {
+        Self::read_with(kernel, None)
+    }
+
+    /// Like [`read`](Self::read), with the parameters that a saved program has kept.
+    pub(crate) fn read_with(kernel: &Held<cl_kernel>, saved: Option<&[Parameter]>) -> Result<Self> {
         let raw = kernel.raw();
         // SAFETY: the kernel is live.
         let (name, count) = unsafe {
@@ -37,10 +42,13 @@ impl Signature {
                 info::kernel::num_args(raw)?,
             )
         };
-        let parameters = match (0..count)
-            .map(|index| Parameter::read(kernel, index))
-            .collect()
-        {
+        let parameters = match saved {
+            Some(saved) if saved.len() == count as usize => Ok(saved.to_vec()),
+            _ => (0..count)
+                .map(|index| Parameter::read(kernel, index))
+                .collect(),
+        };
+        let parameters = match parameters {
             Ok(parameters) => Some(parameters),
             Err(error)
                 if cl_core::Error::status(&error)

@@ -1,65 +1,213 @@
 //! Building a program from source.
 
-use std::ptr;
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
 
-use cl_core::{call, info};
+use cl_core::Version;
 
-use super::Program;
-use crate::{Context, ErrorKind, Result, util::c_string};
+use super::{
+    CacheUse, Linkable, MacroValue, Program,
+    cache::{self, Place},
+    driver,
+    options::Options,
+    source::{Loaded, Part, Source, UNRESOLVED, string_literal},
+};
+use crate::{Context, Error, ErrorKind, Result, quirks};
 
-/// Collects the source and options of a [`Program`].
-#[derive(Clone, Debug)]
+/// Collects the source and options of a [`Program`]. Nothing is read or checked until it is built.
+///
+/// ```
+/// # use cl_hl::*;
+/// # let context = Context::new(&Device::best()?)?;
+/// let program = Program::builder("#include \"scale.h\"
+///         kernel void scale(global T* x) { x[get_global_id(0)] *= SCALE; }")
+///     .header("scale.h", "#define SCALE (2 * HALF)")
+///     .define("T", "float")
+///     .define("HALF", 1.5f32)
+///     .options("-cl-mad-enable")
+///     .build(&context)?;
+/// assert_eq!(program.kernel_names()?, "scale");
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ProgramBuilder {
-    source: String,
+    source: Source,
+    folders: Vec<PathBuf>,
     options: String,
+    language: Option<Version>,
+    cache: cache::Settings,
 }
 
 impl ProgramBuilder {
-    pub(super) fn new(source: &str) -> Self {
-        Self {
-            source: source.to_owned(),
-            options: String::new(),
-        }
+    /// Appends source, whose lines the log counts from 1.
+    pub fn source(self, text: &str) -> Self {
+        let (name, text) = (None, text.to_owned());
+        self.part(Part::Text { name, text })
     }
 
-    /// Adds compiler options, as they are.
-    pub fn options(mut self, options: &str) -> Self {
-        self.options.extend([options, " "]);
+    /// Appends source that the log calls `name`, as suits `include_str!`.
+    pub fn named_source(self, name: &str, text: &str) -> Self {
+        let (name, text) = (Some(name.to_owned()), text.to_owned());
+        self.part(Part::Text { name, text })
+    }
+
+    /// Appends a file in UTF-8 or an 8-bit encoding. Its folder is searched for includes.
+    pub fn file(self, path: impl AsRef<Path>) -> Self {
+        self.part(Part::File(path.as_ref().to_owned()))
+    }
+
+    /// Makes `#include "name"` give this text, in place of any file or earlier header.
+    pub fn header(mut self, name: &str, text: &str) -> Self {
+        set(&mut self.source.headers, name, text.to_owned());
         self
     }
 
-    /// Compiles the source for every device of the context.
+    /// Adds a folder to search for includes, whatever its name holds.
+    pub fn include_dir(mut self, folder: impl AsRef<Path>) -> Self {
+        self.folders.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Defines a macro as a number or as code, which may have spaces, quotes and several lines.
+    ///
+    /// `name` may have parameters, as in `SQUARE(x)`. A later value replaces an earlier one.
+    pub fn define(mut self, name: &str, value: impl MacroValue) -> Self {
+        set(&mut self.source.defines, name, value.to_code());
+        self
+    }
+
+    /// Defines a macro as a string literal with exactly the bytes of `text`.
+    pub fn define_string(self, name: &str, text: &str) -> Self {
+        self.define(name, string_literal(text))
+    }
+
+    /// Chooses the version of OpenCL C. Drivers default to 1.2.
+    pub fn language(mut self, version: Version) -> Self {
+        self.language = Some(version);
+        self
+    }
+
+    /// Adds compiler options in the driver's own syntax, such as `-cl-fast-relaxed-math`.
+    pub fn options(mut self, options: &str) -> Self {
+        if !self.options.is_empty() {
+            self.options.push(' ');
+        }
+        self.options.push_str(options);
+        self
+    }
+
+    /// Keeps the built program in the user's cache folder, for this and later processes.
+    ///
+    /// The cache never fails a build; [`Program::cache_use`] tells what it did.
+    pub fn cached(mut self) -> Self {
+        self.cache.place = Some(Place::Standard);
+        self
+    }
+
+    /// Like [`cached`](Self::cached), in a folder that only this user can write to.
+    ///
+    /// It is created if need be. Its entries are run as code, so treat it as you would the
+    /// program's own files.
+    pub fn cache_in(mut self, folder: impl AsRef<Path>) -> Self {
+        self.cache.place = Some(Place::Chosen(folder.as_ref().to_owned()));
+        self
+    }
+
+    /// Sets the size that the cache is trimmed to when an entry is added. The default is 256 MiB.
+    pub fn cache_limit(mut self, bytes: u64) -> Self {
+        self.cache.limit = Some(bytes);
+        self
+    }
+
+    /// Compiles and links the source for every device of the context.
     ///
     /// # Errors
-    /// Fails, with the compiler's log, if the source does not compile.
-    #[doc(alias = "clBuildProgram")]
+    /// Fails, with the compiler's log, if the source does not compile. Also fails if a file cannot
+    /// be read, text holds a NUL, a define is malformed, or a device lacks the language version.
+    #[doc(alias = "clBuildProgram", alias = "clCreateProgramWithSource")]
     pub fn build(&self, context: &Context) -> Result<Program> {
-        let source = c_string("the source", &*self.source)?;
-        let options = c_string(
-            "the options",
-            format!("{}-cl-kernel-arg-info", self.options),
-        )?;
-        // SAFETY: the context is live, and the one string is terminated.
-        let handle = unsafe {
-            call::create_program_with_source(context.as_raw(), &[source.as_ptr()], ptr::null())
-        }?;
-        let program = Program::new(handle, &context.core);
-        // SAFETY: the program is live and not shared yet, and the options are terminated.
-        let built = unsafe {
-            call::build_program(program.raw(), &[], options.as_ptr(), None, ptr::null_mut())
-        };
-        if let Err(cause) = built {
-            // SAFETY: the program and its devices are live.
-            let log = |device: &crate::Device| {
-                unsafe { info::build::log(program.raw(), device.as_raw()) }.ok()
-            };
-            return Err(ErrorKind::Build {
-                cause,
-                log: context.devices().iter().filter_map(log).collect(),
+        let core = &context.core;
+        let (source, options) = self.prepare(context)?;
+        if let Some(expanded) = source.expand()? {
+            match self.cache.build(context, &expanded, &options) {
+                Err(error) if needs_driver_search(&error) => {}
+                outcome => return outcome,
             }
-            .into());
         }
-        Ok(program)
+        let (text, options, _folders) = for_driver_search(context, &source, &options)?;
+        let program = if source.headers.is_empty() {
+            Program::new(driver::build_source(core, &text, &options)?)
+        } else {
+            let object = driver::compile_source(core, &text, &options, source.headers)?;
+            Program::link(context, &[&Linkable::new(object)], "")?
+        };
+        let reason = || CacheUse::Bypassed("only the driver can tell what is included".to_owned());
+        Ok(match self.cache.place {
+            Some(_) => program.with_cache_use(reason()),
+            None => program,
+        })
     }
+
+    /// Compiles the source without linking it, for [`Program::link`]. The cache is not used.
+    ///
+    /// # Errors
+    /// As [`build`](Self::build).
+    #[doc(alias = "clCompileProgram")]
+    pub fn compile(&self, context: &Context) -> Result<Linkable> {
+        let core = &context.core;
+        let (source, options) = self.prepare(context)?;
+        if let Some(expanded) = source.expand()? {
+            match driver::compile_source(core, &expanded.text, &options.joined(), &[]) {
+                Err(error) if needs_driver_search(&error) => {}
+                outcome => return outcome.map(Linkable::new),
+            }
+        }
+        let (text, options, _folders) = for_driver_search(context, &source, &options)?;
+        driver::compile_source(core, &text, &options, source.headers).map(Linkable::new)
+    }
+
+    fn part(mut self, part: Part) -> Self {
+        self.source.parts.push(part);
+        self
+    }
+
+    fn prepare(&self, context: &Context) -> Result<(Loaded<'_>, Options)> {
+        let mut options = Options::parse(&self.options)?;
+        if let Some(Version { major, minor, .. }) = self.language {
+            let needed = Version::new(major, minor);
+            (context.core).require_version("this version of OpenCL C", needed)?;
+            options.words.push(format!("-cl-std=CL{needed}"));
+        }
+        let folders = [&self.folders[..], &options.folders].concat();
+        Ok((self.source.load(folders)?, options))
+    }
+}
+
+fn set(pairs: &mut Vec<(String, String)>, name: &str, value: String) {
+    pairs.retain(|(known, _)| known != name);
+    pairs.push((name.to_owned(), value));
+}
+
+/// Whether the compiler reached an include that was not pasted, such as one of its own headers.
+fn needs_driver_search(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Build { log, .. } if log.contains(UNRESOLVED))
+}
+
+/// Returns the text and options that leave includes to the driver, and files to keep open for it.
+fn for_driver_search(
+    context: &Context,
+    source: &Loaded,
+    options: &Options,
+) -> Result<(Vec<u8>, String, Vec<File>)> {
+    let (mut text, mut options, mut open) = (source.joined(), options.joined(), Vec::new());
+    text.extend(quirks::program::cache_breaker(&context.devices()[0])?.bytes());
+    for folder in source.folders.iter().filter(|folder| folder.is_dir()) {
+        let (option, file) = quirks::program::include_option(folder)?;
+        options.extend([" ", &option]);
+        open.extend(file);
+    }
+    Ok((text, options, open))
 }

@@ -1,7 +1,9 @@
 //! Work-arounds for drivers' faults, each with its reason.
 
+pub(crate) mod background;
 pub(crate) mod device;
 pub(crate) mod pipe;
+pub(crate) mod program;
 pub(crate) mod read_maps;
 pub(crate) mod sub_buffers;
 

@@ -1,0 +1,77 @@
+//! How drivers differ in building programs.
+
+use std::{
+    fs::File,
+    hash::{BuildHasher, RandomState},
+    path::{self, Path},
+};
+
+use crate::{Device, Error, Result};
+
+fn is_pocl(device: &Device) -> Result<bool> {
+    Ok(super::pocl_major(device)?.is_some())
+}
+
+/// PoCL compiles every kernel to machine code when it is asked for a binary.
+pub(crate) fn binaries_are_slow(device: &Device) -> Result<bool> {
+    is_pocl(device)
+}
+
+/// PoCL hides argument information unless the link has `-cl-kernel-arg-info` too. The
+/// specification has no such linker option, and Intel's runtime refuses it.
+pub(crate) fn links_with_argument_flag(device: &Device) -> Result<bool> {
+    is_pocl(device)
+}
+
+/// PoCL's built-in kernels need a build, which the specification makes an error.
+pub(crate) fn builds_built_in_kernels(device: &Device) -> Result<bool> {
+    is_pocl(device)
+}
+
+/// NVIDIA's own cache is not known to notice a change to an included file. This returns source to
+/// append, which keeps it from finding an earlier build.
+pub(crate) fn cache_breaker(device: &Device) -> Result<String> {
+    if !device.platform().name()?.starts_with("NVIDIA") {
+        return Ok(String::new());
+    }
+    let unique = RandomState::new().hash_one(std::process::id());
+    Ok(format!("\n\n#define CL_HL_BUILD_{unique:X}\n"))
+}
+
+/// Oclgrind's log ignores `#line`, and NVIDIA's may. This is what they call the whole source.
+pub(crate) fn unmarked_source_name(device: &Device) -> &'static str {
+    if device.label().starts_with("Oclgrind") {
+        "input.cl"
+    } else {
+        "<kernel>"
+    }
+}
+
+/// Returns the `-I` option for a folder, with a file to keep open during the build.
+///
+/// Drivers have no common way to escape anything, and PoCL 3 does not even take quotes around
+/// spaces. On Linux an open folder has a plain name, whatever its own is.
+pub(crate) fn include_option(folder: &Path) -> Result<(String, Option<File>)> {
+    let absolute = path::absolute(folder).unwrap_or(folder.to_owned());
+    let is_quotable = |letter: char| {
+        !(letter.is_control() || matches!(letter, '"' | '\'') || (letter == '\\' && cfg!(unix)))
+    };
+    let text = absolute.to_str().filter(|it| it.chars().all(is_quotable));
+    if let Some(plain) = text.filter(|it| !it.contains(' ')) {
+        return Ok((format!("-I {plain}"), None));
+    }
+    #[cfg(target_os = "linux")]
+    if let Ok(open) = File::open(folder) {
+        let alias = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&open));
+        if Path::new(&alias).is_dir() {
+            return Ok((format!("-I {alias}"), Some(open)));
+        }
+    }
+    let text = text.ok_or_else(|| {
+        Error::invalid(format!(
+            "an include is computed by a macro or was not found, so the driver must search \
+             {absolute:?}, whose name it cannot be given"
+        ))
+    })?;
+    Ok((format!("-I \"{text}\""), None))
+}
