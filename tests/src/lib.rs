@@ -26,3 +26,8 @@ fn announce(line: &str) {
 fn test_name() -> String {
     std::thread::current().name().unwrap_or("a test").to_owned()
 }
+
+#[cfg(doctest)]
+mod manual {
+    include!(concat!(env!("OUT_DIR"), "/manual.rs"));
+}
