@@ -18,6 +18,7 @@
 
 #[cfg(feature = "ndarray")]
 mod array;
+mod command_buffer;
 mod context;
 mod device;
 mod error;
@@ -30,6 +31,7 @@ mod program;
 mod queue;
 mod quirks;
 mod raw;
+mod shared;
 mod timeline;
 mod transfer;
 mod util;
@@ -37,6 +39,7 @@ pub mod vector;
 
 pub use bytemuck;
 pub use cl_core::{self, Status, Version, hook, types::*};
+pub use command_buffer::{CommandBuffer, Dispatch, Lent, Recorder};
 pub use context::{Context, ContextBuilder};
 pub use device::{Device, DeviceReport, Partition};
 pub use error::{Error, ErrorKind, Refused, Result};
@@ -54,5 +57,10 @@ pub use program::{
     BuildInfo, CacheUse, Linkable, MacroValue, Program, ProgramBuilder, SpirvBuilder,
 };
 pub use queue::{After, Mode, Plain, Priority, Queue, QueueBuilder, Throttle};
+pub use queue::{DeviceQueue, DeviceQueueBuilder};
+pub use shared::{
+    AllocationInfo, AsShared, AsSharedMut, Linked, Links, Shared, SharedGuard, SharedGuardMut,
+    SharedKind, SharedPtr, SharedView, SharedViewMut,
+};
 pub use timeline::{Span, Summary, Timeline, Total};
 pub use transfer::{Scope, Transfer, TransferRoute, scope};

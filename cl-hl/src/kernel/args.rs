@@ -18,6 +18,8 @@ use crate::{AsView, Buffer, Result, View, ViewMut, queue::Access};
 /// | `int`, `float4`, a struct | any [`Pod`] value: `i32`, [`Float4`](crate::vector::Float4), yours |
 /// | `global T*` that is only read, `constant T*` | `&Buffer<T>`, a [`View`], [`Parent`], [`Null`] |
 /// | `global T*` that is written | `&mut Buffer<T>`, a [`ViewMut`], [`Parent`] |
+/// | `global T*` in shared memory | `&` or `&mut` [`Shared<T>`](crate::Shared), its views, [`Linked`](crate::Linked) |
+/// | `queue_t` | `&`[`DeviceQueue`](crate::DeviceQueue) |
 /// | `local T*` | [`Local<T>`] |
 /// | `pipe T` | `&mut` [`Pipe<T>`](crate::Pipe) |
 ///
@@ -44,6 +46,7 @@ macro_rules! tuples {
 
         impl<$($member: KernelArg),*> BindAll for ($($member,)*) {
             const COUNT: usize = <[&str]>::len(&[$(stringify!($member)),*]);
+            const LINKED: bool = false $(|| $member::LINKED)*;
 
             #[inline(always)]
             #[allow(non_snake_case, unused_variables)]

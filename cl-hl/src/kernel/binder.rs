@@ -3,7 +3,7 @@
 //! This is the hot path. All of it is inlined, so that an argument of a kind that was accepted
 //! before costs one comparison, and its memory another.
 
-use std::{any::TypeId, ffi::c_void, ptr, sync::Arc};
+use std::{any::TypeId, ffi::c_void, fmt::Debug, ptr, sync::Arc};
 
 use cl_core::{
     call,
@@ -12,20 +12,43 @@ use cl_core::{
 };
 
 use super::{
-    KernelArgs, Kind, Signature,
+    Capture, KernelArgs, Kind, NdRange, Signature,
     signature::{Element, describe},
 };
 use crate::{
-    Error, ErrorKind, Result, View,
+    Error, ErrorKind, Mode, Queue, Result, View,
     context::Held,
     queue::{Access, QueueCore, Use},
+    shared::{Allocation, Declared},
     util::at_most,
 };
 
-pub(super) type Accepted = (Kind, TypeId);
+/// The last argument that passed a parameter's check.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Accepted {
+    /// The address of the type's [`type_id`], which is quicker to compare than the `TypeId`. Two
+    /// types never share one, and a type that has two is only checked again.
+    element: usize,
+    kind: Kind,
+}
+
+impl Accepted {
+    pub(super) const NOTHING: Self = Self {
+        element: 0,
+        kind: Kind::Value,
+    };
+}
+
+#[inline(never)]
+fn type_id<T: 'static>() -> TypeId {
+    TypeId::of::<T>()
+}
 
 /// How a type becomes the next argument of a kernel.
 pub(crate) trait Bind {
+    /// Whether it may call [`Binder::declare`].
+    const LINKED: bool = false;
+
     /// Calls [`Binder::expect`], then [`Binder::uses`] for each allocation, then a setter.
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()>;
 }
@@ -33,6 +56,8 @@ pub(crate) trait Bind {
 /// How a tuple becomes all the arguments of a kernel.
 pub(crate) trait BindAll {
     const COUNT: usize;
+    /// Whether any member is [`Bind::LINKED`].
+    const LINKED: bool;
 
     /// Calls [`Binder::bind`] for each member.
     fn bind_each<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()>;
@@ -44,10 +69,12 @@ pub(crate) struct Binder<'a> {
     /// The parameter being set.
     pub(crate) index: u32,
     signature: &'a Signature,
-    accepted: &'a mut [Option<Accepted>],
+    accepted: &'a mut [Accepted],
     local_memory: u128,
     /// Allocated only by a launch that needs it.
     extras: Option<Box<Extras<'a>>>,
+    /// Takes note of the arguments for a command buffer. In a launch it is known to be `None`.
+    pub(super) capture: Option<Box<Capture>>,
 }
 
 #[derive(Default)]
@@ -56,6 +83,7 @@ struct Extras<'a> {
     pending: Vec<Use<'a>>,
     /// Released after the enqueue, from which point the driver keeps them.
     sub_buffers: Vec<Held<cl_mem>>,
+    declared: Declared,
 }
 
 impl<'a> Binder<'a> {
@@ -63,7 +91,7 @@ impl<'a> Binder<'a> {
     pub(super) fn new(
         kernel: &Held<cl_kernel>,
         signature: &'a Signature,
-        accepted: &'a mut [Option<Accepted>],
+        accepted: &'a mut [Accepted],
         queue: &'a Arc<QueueCore>,
     ) -> Result<Self> {
         if !Arc::ptr_eq(&kernel.context, queue.context()) {
@@ -78,6 +106,7 @@ impl<'a> Binder<'a> {
             accepted,
             local_memory,
             extras: None,
+            capture: None,
         })
     }
 
@@ -87,12 +116,10 @@ impl<'a> Binder<'a> {
             return Err(wrong_count(self.signature, A::COUNT));
         }
         args.bind_each(self)?;
-        at_most(
-            "the kernel's local memory in bytes",
-            self.local_memory,
-            self.queue.local_memory,
-        )
-        .map(drop)
+        if self.local_memory > self.queue.local_memory.into() {
+            return Err(too_much_local(self.local_memory, self.queue.local_memory));
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -106,9 +133,11 @@ impl<'a> Binder<'a> {
     #[inline(always)]
     pub(crate) fn expect<T: 'static>(&mut self, kind: Kind) -> Result<()> {
         let accepted = &mut self.accepted[self.index as usize];
-        if *accepted != Some((kind, TypeId::of::<T>())) {
+        let element = type_id::<T> as fn() -> TypeId as usize;
+        let given = Accepted { element, kind };
+        if *accepted != given {
             check(self.signature, self.index as usize, kind, Element::of::<T>)?;
-            *accepted = Some((kind, TypeId::of::<T>()));
+            *accepted = given;
         }
         Ok(())
     }
@@ -116,16 +145,73 @@ impl<'a> Binder<'a> {
     /// Declares memory that the kernel touches, and checks its context.
     #[inline(always)]
     pub(crate) fn uses(&mut self, usage: Use<'a>) -> Result<()> {
-        if !usage.is_ready_on(self.queue) {
+        if let Some(capture) = &mut self.capture {
+            usage.check_context(self.queue.context())?;
+            capture.note_use(usage, self.index);
+        } else if !usage.is_ready_on(self.queue) {
             self.extras = Some(add_pending(self.extras.take(), usage, self.queue)?);
         }
         Ok(())
     }
 
-    /// Returns the uses that the queue must order before the launch.
+    /// Declares shared memory that the kernel reaches through pointers that it loads.
+    pub(crate) fn declare(&mut self, memory: &'a Arc<Allocation>, access: Access) -> Result<()> {
+        self.uses_shared(memory, access)?;
+        self.extras.get_or_insert_default().declared.add(memory);
+        Ok(())
+    }
+
+    pub(super) fn take_declared(&mut self) -> Declared {
+        let extras = self.extras.as_mut();
+        extras.map_or_else(Declared::default, |extras| {
+            std::mem::take(&mut extras.declared)
+        })
+    }
+
     #[inline(always)]
-    pub(super) fn pending_uses(&self) -> &[Use<'a>] {
-        self.extras.as_ref().map_or(&[], |extras| &extras.pending)
+    fn uses_shared(&mut self, memory: &'a Arc<Allocation>, access: Access) -> Result<()> {
+        if let Some(capture) = &mut self.capture {
+            capture.keep(memory.clone());
+        }
+        self.uses(memory.usage(self.queue, access)?)
+    }
+
+    /// Makes the parameter a pointer to the byte at `offset`, which is inside `memory`.
+    #[inline(always)]
+    pub(crate) fn set_shared<T: 'static>(
+        &mut self,
+        memory: &'a Arc<Allocation>,
+        offset: usize,
+        access: Access,
+    ) -> Result<()> {
+        self.expect::<T>(Kind::Pointer)?;
+        self.uses_shared(memory, access)?;
+        if let Some(capture) = &mut self.capture {
+            capture.note_pointer(self.index, memory.at(offset));
+        }
+        // SAFETY: the launch has the kernel to itself, the parameter is a pointer, and the memory
+        // is of the kernel's context.
+        let outcome = unsafe { memory.set_argument(self.kernel, self.index, offset) };
+        outcome.map_err(|error| refused(error, self.signature, self.index, size_of::<usize>()))
+    }
+
+    /// Enqueues the kernel.
+    ///
+    /// # Safety
+    /// Every argument is set, and the contract of [`Kernel::launch`](super::Kernel::launch) holds.
+    #[inline(always)]
+    pub(super) unsafe fn enqueue<M: Mode, const D: usize>(
+        self,
+        queue: &Queue<M>,
+        range: NdRange<D>,
+    ) -> Result<M::Done> {
+        // SAFETY: the contract is the same.
+        unsafe {
+            match self.extras {
+                None => enqueue(self.kernel, self.signature, &[], queue, range),
+                Some(extras) => enqueue_with(self.kernel, self.signature, extras, queue, range),
+            }
+        }
     }
 
     /// Sets the parameter to the bytes of `value`.
@@ -142,7 +228,13 @@ impl<'a> Binder<'a> {
     unsafe fn set_raw(&mut self, size: usize, value: *const c_void) -> Result<()> {
         // SAFETY: the launch has the kernel to itself, and the caller vouches for the value.
         let outcome = unsafe { call::set_kernel_arg(self.kernel, self.index, size, value) };
-        outcome.map_err(|error| refused(error, self.signature, self.index, size))
+        outcome.map_err(|error| refused(error, self.signature, self.index, size))?;
+        if let Some(capture) = &mut self.capture {
+            let kind = self.accepted[self.index as usize].kind;
+            // SAFETY: the driver has just accepted the value for a parameter of this kind.
+            unsafe { capture.note_value(self.queue.context(), self.index, kind, size, value) }?;
+        }
+        Ok(())
     }
 
     /// Makes the parameter `len` elements of local memory, or one if that is none.
@@ -190,7 +282,59 @@ impl<'a> Binder<'a> {
     }
 }
 
+#[inline(always)]
+unsafe fn enqueue<M: Mode, const D: usize>(
+    kernel: cl_kernel,
+    signature: &Signature,
+    uses: &[Use<'_>],
+    queue: &Queue<M>,
+    range: NdRange<D>,
+) -> Result<M::Done> {
+    if !range.has_work()? {
+        return queue.enqueue_nothing(&[]);
+    }
+    let (offset, global, local) = range.pointers();
+    let outcome = queue.enqueue(
+        &signature.name,
+        uses,
+        // SAFETY: the arguments are borrowed until the call returns, each array has `D` entries,
+        // and the caller vouches for the kernel's code.
+        #[inline(always)]
+        move |slot| unsafe {
+            call::enqueue_nd_range_kernel(
+                slot.queue,
+                kernel,
+                D as u32,
+                offset,
+                global,
+                local,
+                slot.events,
+            )
+        },
+    );
+    outcome.map_err(|error| not_launched(error, signature, &range))
+}
+
 // The rare paths take values, not the binder, which can then live in registers.
+
+#[cold]
+#[inline(never)]
+#[expect(clippy::boxed_local, reason = "keeps the freeing out of the hot path")]
+unsafe fn enqueue_with<M: Mode, const D: usize>(
+    kernel: cl_kernel,
+    signature: &Signature,
+    extras: Box<Extras<'_>>,
+    queue: &Queue<M>,
+    range: NdRange<D>,
+) -> Result<M::Done> {
+    // SAFETY: the contract is that of `Binder::enqueue`.
+    unsafe { enqueue(kernel, signature, &extras.pending, queue, range) }
+}
+
+#[cold]
+fn not_launched(error: Error, signature: &Signature, range: &dyn Debug) -> Error {
+    error.with_detail(format_args!("kernel `{}` over {range:?}", signature.name))
+}
 
 #[cold]
 fn add_pending<'a>(
@@ -221,6 +365,12 @@ fn check(signature: &Signature, index: usize, kind: Kind, element: fn() -> Eleme
         .into()),
         _ => Ok(()),
     }
+}
+
+#[cold]
+fn too_much_local(asked: u128, limit: u64) -> Error {
+    let what = "the kernel's local memory in bytes";
+    ErrorKind::TooLarge { what, asked, limit }.into()
 }
 
 #[cold]

@@ -2,6 +2,7 @@
 
 mod args;
 mod binder;
+mod capture;
 mod queries;
 mod range;
 mod signature;
@@ -10,13 +11,16 @@ use std::{fmt, sync::Arc};
 
 pub use args::{KernelArg, KernelArgs, Local, Null, Parent};
 pub(crate) use binder::{Bind, Binder};
-use cl_core::{Owned, Version, call, cl_sys::cl_kernel, info};
+pub(crate) use capture::Capture;
+use cl_core::{Owned, Version, cl_sys::cl_kernel, info};
 pub use queries::{SubGroupInfo, WorkGroupInfo};
 pub use range::{Extent, NdRange};
 pub use signature::Parameter;
 pub(crate) use signature::{BuiltIn, Kind, Signature};
 
-use crate::{Context, Mode, Program, Queue, Result, context::Held, raw::raw_handle};
+use crate::{
+    Context, Mode, Program, Queue, Result, context::Held, raw::raw_handle, shared::Declared,
+};
 
 /// One function of a [`Program`], ready to launch.
 ///
@@ -41,8 +45,10 @@ pub struct Kernel {
     handle: Held<cl_kernel>,
     signature: Arc<Signature>,
     /// For each parameter, the last kind of argument that passed its check.
-    accepted: Box<[Option<binder::Accepted>]>,
+    accepted: Box<[binder::Accepted]>,
     program: Program,
+    /// The duplicate that takes launches with linked memory, and what it was last told of.
+    twin: Option<Box<(Kernel, Declared)>>,
 }
 
 impl Kernel {
@@ -51,12 +57,13 @@ impl Kernel {
         program: &Program,
         signature: Arc<Signature>,
     ) -> Self {
-        let accepted = vec![None; signature.count].into();
+        let accepted = vec![binder::Accepted::NOTHING; signature.count].into();
         Self {
             handle,
             signature,
             accepted,
             program: program.clone(),
+            twin: None,
         }
     }
 
@@ -75,6 +82,8 @@ impl Kernel {
     /// this range and these arguments it must:
     /// - stay within each argument's elements, and have no data race or other undefined behaviour;
     /// - write only through arguments passed as `&mut`, and read nothing uninitialised;
+    /// - follow a pointer that it loads only into memory declared with [`Linked`](crate::Linked),
+    ///   or passed as an argument;
     /// - agree with Rust on the layout of each struct and typedef, which a name cannot show, and
     ///   of every parameter if [`parameters`](Self::parameters) is `None`.
     #[inline]
@@ -85,30 +94,49 @@ impl Kernel {
         range: impl Into<NdRange<D>>,
         args: impl KernelArgs,
     ) -> Result<M::Done> {
-        let range = range.into();
-        let (raw, signature) = (self.handle.raw(), &*self.signature);
+        if is_linked(&args) {
+            // SAFETY: the contract is the same.
+            return unsafe { self.launch_linked(queue, range.into(), &args) };
+        }
+        let signature = &*self.signature;
         let mut binder = Binder::new(&self.handle, signature, &mut self.accepted, &queue.core)?;
         binder.bind_all(&args)?;
-        if !range.has_work()? {
-            return queue.enqueue_nothing(&[]);
+        // SAFETY: every argument is set, and the caller vouches for the kernel's code.
+        unsafe { binder.enqueue(queue, range.into()) }
+    }
+
+    /// Launches a twin of this kernel, with the memory that the arguments declare.
+    ///
+    /// A declaration stays with a kernel until another replaces it, and not every driver takes an
+    /// empty one. So this kernel never gets any, and a twin whose old one would remain is dropped.
+    unsafe fn launch_linked<M: Mode, const D: usize>(
+        &mut self,
+        queue: &Queue<M>,
+        range: NdRange<D>,
+        args: &impl KernelArgs,
+    ) -> Result<M::Done> {
+        loop {
+            let (mut twin, earlier) = match self.twin.take() {
+                Some(twin) => *twin,
+                None => (self.duplicate()?, Declared::default()),
+            };
+            let signature = &*twin.signature;
+            let mut binder = Binder::new(&twin.handle, signature, &mut twin.accepted, &queue.core)?;
+            binder.bind_all(args)?;
+            let declared = binder.take_declared();
+            if !declared.replaces(&earlier) {
+                continue;
+            }
+            // SAFETY: nothing else has the twin; the arguments keep the declared memory alive; and
+            // the caller vouches for the kernel's code.
+            let done = unsafe {
+                declared.give_to(binder.kernel)?;
+                binder.enqueue(queue, range)
+            };
+
+            self.twin = Some(Box::new((twin, declared)));
+            return done;
         }
-        // SAFETY: every argument is set and is borrowed until the call returns, each array has
-        // `D` entries, and the caller vouches for the kernel's code.
-        let outcome = queue.enqueue(&signature.name, binder.pending_uses(), |slot| unsafe {
-            let (offset, global, local) = range.pointers();
-            call::enqueue_nd_range_kernel(
-                slot.queue,
-                raw,
-                D as u32,
-                offset,
-                global,
-                local,
-                slot.events,
-            )
-        });
-        outcome.map_err(|error| {
-            error.with_detail(format_args!("kernel `{}` over {range:?}", signature.name))
-        })
     }
 
     /// Returns the kernel's name.
@@ -170,6 +198,11 @@ impl Kernel {
     fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
         self.handle.context.require_version(feature, needed)
     }
+}
+
+#[inline(always)]
+fn is_linked<A: KernelArgs>(_: &A) -> bool {
+    A::LINKED
 }
 
 impl fmt::Debug for Kernel {

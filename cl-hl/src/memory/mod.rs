@@ -11,6 +11,7 @@ mod view;
 
 pub use buffer::Buffer;
 pub use builder::BufferBuilder;
+pub(crate) use commands::native_pattern;
 pub use map::{Mapped, MappedMut};
 pub use object::{ClMem, GlObjectInfo};
 pub(crate) use object::{Memory, Sealed};

@@ -3,6 +3,7 @@
 mod builder;
 mod core;
 mod mode;
+mod on_device;
 mod submit;
 mod tracker;
 
@@ -11,6 +12,7 @@ use std::{fmt, sync::Arc};
 pub use builder::{Priority, QueueBuilder, Throttle};
 use cl_core::{Owned, Version, call, cl_sys::cl_command_queue};
 pub use mode::{After, Mode, Plain};
+pub use on_device::{DeviceQueue, DeviceQueueBuilder};
 pub(crate) use submit::{Ending, Slot};
 pub(crate) use tracker::{Access, Tracker, Use};
 

@@ -5,18 +5,24 @@
 //! a flush on the old queue, and a barrier on the new one.
 
 use std::{
+    mem::ManuallyDrop,
     ops::Range,
     ptr,
     sync::{
         Arc, Mutex,
-        atomic::{AtomicPtr, Ordering},
+        atomic::{AtomicPtr, AtomicU64, Ordering},
     },
 };
 
 use cl_core::call;
 
 use super::{QueueCore, submit::expect_event};
-use crate::{ErrorKind, Event, Result, context::ContextCore, util::lock};
+use crate::{
+    ErrorKind, Event, Result,
+    context::ContextCore,
+    event::notifier,
+    util::{lock, report},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -31,6 +37,8 @@ pub(crate) struct Tracker {
     may_write: AtomicPtr<QueueCore>,
     state: Mutex<State>,
     context: Arc<ContextCore>,
+    /// Unlike an address, never used again.
+    id: u64,
 }
 
 #[derive(Default)]
@@ -88,6 +96,11 @@ impl<'a> Use<'a> {
         self.access
     }
 
+    /// Identifies the allocation among all that the process has had.
+    pub(crate) fn id(&self) -> u64 {
+        self.tracker.id
+    }
+
     pub(super) fn is_split(&self) -> bool {
         self.split
     }
@@ -133,7 +146,7 @@ impl<'a> Use<'a> {
             marker: None,
         };
         if writes {
-            wait_for(queue, state.writer.iter().chain(&state.readers))?;
+            wait_for(queue, state.users())?;
             state.readers.clear();
             state.writer = Some(user);
         } else if let Some(known) = state.user(queue) {
@@ -164,7 +177,9 @@ impl<'a> Use<'a> {
 
 impl Tracker {
     pub(crate) fn new(context: &Arc<ContextCore>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             may_read: AtomicPtr::default(),
             may_write: AtomicPtr::default(),
             state: Mutex::default(),
@@ -204,12 +219,33 @@ impl Tracker {
     /// no out-of-order queue, which would not order the two, has used it last.
     pub(crate) fn is_reusable(&self) -> bool {
         let state = lock(&self.state);
-        state.maps.is_empty()
-            && !state
-                .writer
-                .iter()
-                .chain(&state.readers)
-                .any(|user| user.queue.out_of_order)
+        state.maps.is_empty() && !state.users().any(|user| user.queue.out_of_order)
+    }
+
+    /// Drops `value` once every queue is done with the allocation, without blocking. No command
+    /// uses the allocation from now on.
+    ///
+    /// Leaks `value` if that moment cannot be known, as in a poisoned context: there a barrier may
+    /// have failed, and so ended, before the queues that it stood for.
+    pub(crate) fn drop_when_idle(&self, value: impl Send + 'static) {
+        let value = ManuallyDrop::new(value);
+        // A leak is at stake, which is worth a second try.
+        match self.ends_of_work().or_else(|_| self.ends_of_work()) {
+            Ok(markers) => drop_after(markers, value, self.context.clone()),
+            Err(error) => report::<()>(LEAKING, Err(error)),
+        }
+    }
+
+    fn ends_of_work(&self) -> Result<Vec<Event>> {
+        if lock(&self.state).users().next().is_none() {
+            return Ok(Vec::new());
+        }
+        let gates = &self.context.gates;
+        // The thread that fails a gate drops held values during its turn.
+        gates.check()?;
+        let _turn = gates.is_gated().then(|| gates.take_turn());
+        gates.check()?;
+        lock(&self.state).users().map(User::end_of_work).collect()
     }
 
     /// Opens the fast path to the queue that has just been ordered, or closes it to all.
@@ -228,6 +264,10 @@ impl Tracker {
 }
 
 impl State {
+    fn users(&self) -> impl Iterator<Item = &User> {
+        self.writer.iter().chain(&self.readers)
+    }
+
     fn user(&mut self, queue: &Arc<QueueCore>) -> Option<&mut User> {
         self.writer
             .iter_mut()
@@ -249,6 +289,31 @@ impl User {
         self.queue.flush()?;
         expect_event(marker)
     }
+}
+
+const LEAKING: &str = "leaking an object that a command may still use";
+
+/// Drops `value` after all of `markers` have succeeded.
+fn drop_after<T: Send + 'static>(
+    mut markers: Vec<Event>,
+    value: ManuallyDrop<T>,
+    context: Arc<ContextCore>,
+) {
+    let Some(marker) = markers.pop() else {
+        return context
+            .gates
+            .drop_when_clear(ManuallyDrop::into_inner(value));
+    };
+    let again = marker.clone();
+    let next = move |outcome: Result<()>| {
+        let outcome = outcome.or_else(|_| again.wait());
+        drop(again);
+        report(
+            LEAKING,
+            outcome.map(|()| drop_after(markers, value, context)),
+        );
+    };
+    report(LEAKING, notifier::watch(&marker, Box::new(next)));
 }
 
 fn wait_for<'a>(queue: &Arc<QueueCore>, users: impl Iterator<Item = &'a User>) -> Result<()> {

@@ -1,10 +1,12 @@
 //! Work-arounds for drivers' faults, each with its reason.
 
 pub(crate) mod background;
+pub(crate) mod command_buffer;
 pub(crate) mod device;
 pub(crate) mod pipe;
 pub(crate) mod program;
 pub(crate) mod read_maps;
+pub(crate) mod shared;
 pub(crate) mod sub_buffers;
 
 use crate::{Device, Event, Result, info::optional};
