@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use cl_core::{call, types::MigrationFlags};
 
 use super::{AsView, AsViewMut, BufferBuilder, View};
-use crate::{Mode, Queue, Result, queue::Access, util::same_length};
+use crate::{Mode, Queue, Result, queue::Access, quirks, util::same_length};
 
 /// The longest pattern that a driver repeats by itself.
 const MAX_PATTERN: usize = 128;
@@ -29,7 +29,11 @@ impl<M: Mode> Queue<M> {
     /// Fails if the command is [refused](crate#why-commands-fail).
     #[doc(alias = "clEnqueueFillBuffer")]
     pub fn fill<T: Pod>(&self, to: &mut impl AsViewMut<T>, value: T) -> Result<M::Done> {
-        let to = to.as_view_mut().0;
+        self.fill_view(to.as_view_mut().0, value)
+    }
+
+    /// `to` is borrowed mutably.
+    fn fill_view<T: Pod>(&self, to: View<'_, T>, value: T) -> Result<M::Done> {
         let bytes = to.bytes();
         if bytes.is_empty() {
             return self.enqueue_nothing(&[to.usage(Access::Write)]);
@@ -37,6 +41,13 @@ impl<M: Mode> Queue<M> {
         let Some(pattern) = native_pattern(bytemuck::bytes_of(&value)) else {
             return self.sequence(|queue| queue.fill_by_doubling(to, value));
         };
+        if bytes.len() > quirks::LONGEST_FILL && to.len() > 1 {
+            let middle = to.len() / 2;
+            return self.sequence(|queue| {
+                queue.fill_view(to.slice(..middle)?, value)?;
+                queue.fill_view(to.slice(middle..)?, value)
+            });
+        }
         // SAFETY: the range is inside the buffer, and is a multiple of the pattern, which the
         // driver copies during the call.
         self.enqueue("fill", &[to.usage(Access::Write)], |slot| unsafe {

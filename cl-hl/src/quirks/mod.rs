@@ -11,6 +11,10 @@ pub(crate) mod sub_buffers;
 
 use crate::{Device, Event, Result, info::optional};
 
+/// The most bytes that one fill is given. NVIDIA's driver counts them in 32 bits, and reports
+/// success for a longer fill after doing only the remainder.
+pub(crate) const LONGEST_FILL: usize = 1 << 30;
+
 /// Returns PoCL's major version, or `None` for any other driver.
 pub(crate) fn pocl_major(device: &Device) -> Result<Option<u32>> {
     // SAFETY: the device and its platform are live.
