@@ -13,6 +13,7 @@ use cl_core::{
     call,
     cl_sys::{CL_BUFFER_CREATE_TYPE_REGION, cl_buffer_region, cl_mem},
     info,
+    types::MemFlags,
 };
 
 use super::Memory;
@@ -92,6 +93,11 @@ impl<'a, T> View<'a, T> {
     /// Returns the index of its first element in the buffer.
     pub fn start(&self) -> usize {
         self.start
+    }
+
+    /// Returns the buffer's flags, which say what kernels and the host may do with it.
+    pub fn flags(&self) -> MemFlags {
+        self.memory.flags
     }
 
     /// Narrows the view.
