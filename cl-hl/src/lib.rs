@@ -16,6 +16,8 @@
 //!   [poisoned](ErrorKind::Poisoned) the context;
 //! - the driver refuses it, usually for lack of memory.
 
+#[cfg(feature = "algorithms")]
+pub mod algorithms;
 #[cfg(feature = "ndarray")]
 mod array;
 mod command_buffer;

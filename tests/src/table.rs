@@ -106,6 +106,8 @@ features! {
     DeviceQueues "On-device queues" [Intel],
     OutOfOrder "Out-of-order queues" [Pocl Intel Pocl7 Nvidia],
     Doubles "Double precision" [Pocl Intel Pocl7 Oclgrind Nvidia],
+    Simulation "Simulating other devices' limits" [Oclgrind],
+    LongBuffers "Buffers of over 2^32 elements" [Nvidia],
     UserEventFlush "Flushing behind an open user event" [Pocl Intel Pocl7 Rusticl Nvidia],
     ThreadedLaunch "Launching from several threads" [Pocl Intel Pocl7 Nvidia],
 }
