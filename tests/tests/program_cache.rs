@@ -148,13 +148,15 @@ fn what_cannot_be_keyed_is_not_cached() {
     let kernel = || Program::builder(KERNEL);
     bench.assert_bypassed(&kernel().define("VALUE", "sizeof __DATE__"), 12, "time");
     bench.assert_bypassed(&kernel().options("-D VALUE=sizeof(__TIME__)"), 9, "time");
-    let pasted = kernel().define("JOIN(a, b)", "a ## b");
-    bench.assert_bypassed(
-        &pasted.define("VALUE", "sizeof JOIN(__TI, ME__)"),
-        9,
-        "time",
-    );
+    let pasting = kernel().define("JOIN(a, b)", "a ## b");
+    let pasted = pasting.clone().define("VALUE", "sizeof JOIN(__TI, ME__)");
+    bench.assert_bypassed(&pasted, 9, "time");
+    bench.assert_bypassed(&pasted.options("-w"), 9, "time");
     assert!(bench.entries().is_empty());
+
+    let harmless = pasting.define("VALUE", "JOIN(1, 2) /* __TIME__ */");
+    assert_eq!(bench.run(&harmless).1, CacheUse::Miss);
+    assert_eq!(bench.run(&harmless).1, CacheUse::Hit);
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use std::{fs, path::Path};
 
 use cl_hl::{Buffer, ErrorKind, Program, ProgramBuilder, Status, Version};
-use cl_tests::{Fixture, refused, setup};
+use cl_tests::{Fixture, proptest_config, refused, setup};
+use proptest::{collection::vec, sample::select, test_runner::TestRunner};
 
 /// Builds, runs `f(global long* out)` once, and returns the first `len` values.
 fn results(on: &Fixture, builder: &ProgramBuilder, len: usize) -> Vec<i64> {
@@ -292,4 +293,52 @@ fn the_language_version_is_chosen_or_refused() {
         builder.language(Version::new(9, 0)).build(&on.context),
         &["9.0"],
     );
+}
+
+/// Pieces of an array's initialiser, where an include is easy to miss or to see wrongly.
+const PIECES: &[&str] = &[
+    "__LINE__,\n",
+    "__LINE__, \\\r\n",
+    "\r",
+    "\n#include \"a.h\"\n",
+    "\n /* a\n */ # /**/ include <b.h> // b\r\n",
+    "\n#inc\\\nlude \"c.h\"\n",
+    "\n%:include \"a.h\"\n",
+    "// \\\n#include \"a.h\"\n",
+    "/*\n#include \"a.h\"\n*\\\n/",
+    "sizeof \"/*\\\"\", '\"', '\\'',",
+    "sizeof \"\\\n#include <a.h>\",",
+    "\n#if 0\nit's\n#include \"b.h\"\n#include <absent.h>\n#elif 1\n__LINE__,\n#endif\n",
+];
+
+#[test]
+fn pasted_includes_give_what_the_compilers_own_do() {
+    let (on, folder) = (setup(), tempfile::tempdir().unwrap());
+    let piece = || vec(select(PIECES), 0..8);
+    let outcome =
+        TestRunner::new(proptest_config(6)).run(&[piece(), piece(), piece()], |[main, b, c]| {
+            write(folder.path(), "a.h", "\n-1, __LINE__,");
+            write(
+                folder.path(),
+                "b.h",
+                format!("#pragma once\n-2,{}", b.concat()),
+            );
+            write(
+                folder.path(),
+                "c.h",
+                format!("#ifndef C\n#define C\n-3,{}\n#endif", c.concat()),
+            );
+            let source = format!(
+                "constant long list[] = {{ {} __LINE__ }};
+            kernel void f(global long* out) {{
+                for (int i = 0; i < sizeof list / 8; i++) *out = (ulong) *out * 31 + list[i];
+            }}",
+                main.concat()
+            );
+            let pasted = Program::builder(&source).include_dir(folder.path());
+            let by_driver = pasted.clone().source("#if 0\n#include COMPUTED\n#endif");
+            assert_eq!(results(&on, &pasted, 1), results(&on, &by_driver, 1));
+            Ok(())
+        });
+    outcome.unwrap();
 }

@@ -62,6 +62,11 @@ impl Options {
         })
     }
 
+    /// Whether the compiler drops every warning, even one that a pragma makes an error.
+    pub(super) fn silence_warnings(&self) -> bool {
+        self.words.iter().any(|word| word == "-w")
+    }
+
     /// Returns the string for the driver.
     pub(super) fn joined(&self) -> String {
         let words = self.words.iter().map(String::as_str);

@@ -45,6 +45,7 @@ pub(super) fn of(devices: &[Device], source: &Expanded, options: &Options) -> Re
             options.words.join(" ")
         ));
     }
+    let mut is_silenced = options.silence_warnings();
     let mut hasher = Xxh3Default::new();
     let mut add = |field: &[u8]| {
         hasher.update(&(field.len() as u64).to_le_bytes());
@@ -74,8 +75,12 @@ pub(super) fn of(devices: &[Device], source: &Expanded, options: &Options) -> Re
         if adds_options && !Options::parse(&flags).is_ok_and(is_harmless) {
             return Err(format!("{text}={flags} may read a file or the time"));
         }
+        is_silenced |= adds_options && Options::parse(&flags).is_ok_and(|it| it.silence_warnings());
         add(name.as_encoded_bytes());
         add(value.as_encoded_bytes());
+    }
+    if source.pastes && is_silenced {
+        return Err("`-w` would hide a `##` that forms the time of the build".to_owned());
     }
     Ok(hasher.digest128())
 }

@@ -14,8 +14,7 @@ use std::{
 use super::{
     Loaded, Unit,
     lines::{Line, Open, lines},
-    marks::{end_line, mark_line},
-    string_literal,
+    marks::{end_line, mark_line, quoted},
 };
 use crate::Result;
 
@@ -146,11 +145,11 @@ impl Expander<'_> {
     }
 
     fn include(&mut self, parent: &Unit, operand: &[u8]) -> Result<()> {
-        let Some((name, quoted)) = header_name(operand) else {
+        let Some((name, in_quotes)) = header_name(operand) else {
             self.gave_up = true;
             return Ok(());
         };
-        let Some(unit) = self.find(name, quoted.then_some(parent))? else {
+        let Some(unit) = self.find(name, in_quotes.then_some(parent))? else {
             self.fail(name, "no include folder has it");
             return Ok(());
         };
@@ -184,7 +183,7 @@ impl Expander<'_> {
     }
 
     fn fail(&mut self, name: &str, reason: &str) {
-        let name = string_literal(name);
+        let name = quoted(name);
         self.out
             .text
             .extend(format!("#error {UNRESOLVED} {name}: {reason}\n").bytes());

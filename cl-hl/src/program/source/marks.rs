@@ -1,7 +1,5 @@
 //! The `#line` marks that keep a log's positions those of the user's own text.
 
-use super::string_literal;
-
 /// Ends the current line, even if it has no line ending or asks to be continued.
 pub(super) fn end_line(text: &mut Vec<u8>) {
     if !text.is_empty() {
@@ -12,8 +10,18 @@ pub(super) fn end_line(text: &mut Vec<u8>) {
 /// Tells the compiler which line, of which file, comes next.
 pub(super) fn mark_line(text: &mut Vec<u8>, number: usize, name: Option<&str>) {
     end_line(text);
-    let name = string_literal(name.unwrap_or("<source>"));
-    text.extend(format!("#line {number} {name}\n").bytes());
+    text.extend(format!("#line {number} {}\n", quoted(name.unwrap_or("<source>"))).bytes());
+}
+
+/// Quotes a file's name for a log. Compilers differ on escapes here, so none is used.
+pub(super) fn quoted(name: &str) -> String {
+    let plain = name.chars().map(|letter| match letter {
+        '\\' => '/',
+        '"' | '?' => '_',
+        _ if letter.is_control() => '_',
+        _ => letter,
+    });
+    format!("\"{}\"", String::from_iter(plain))
 }
 
 /// Applies the marks of `source` to a log that ignored them, and calls the source `whole`.
@@ -41,14 +49,7 @@ pub(in crate::program) fn renumber(log: &str, whole: &str, source: &str) -> Stri
         .collect()
 }
 
-fn read_mark(line: &str) -> Option<(usize, String)> {
-    let (number, literal) = line.strip_prefix("#line ")?.split_once(" \"")?;
-    let mut pieces = literal.strip_suffix('"')?.split('\\');
-    let mut name = Vec::from(pieces.next()?);
-    for piece in pieces {
-        let (octal, rest) = piece.split_at_checked(3)?;
-        name.push(u8::from_str_radix(octal, 8).ok()?);
-        name.extend(rest.bytes());
-    }
-    Some((number.parse().ok()?, String::from_utf8(name).ok()?))
+fn read_mark(line: &str) -> Option<(usize, &str)> {
+    let (number, name) = line.strip_prefix("#line ")?.split_once(" \"")?;
+    Some((number.parse().ok()?, name.strip_suffix('"')?))
 }
