@@ -10,9 +10,18 @@ fn main() -> io::Result<()> {
         pages.push(entry?.path());
     }
     let mut modules = String::new();
-    for page in pages.iter().filter(|page| page.extension().is_some_and(|it| it == "md")) {
-        let name = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase().replace('-', "_");
-        writeln!(modules, "#[doc = include_str!({page:?})] mod {name} {{}}").map_err(io::Error::other)?;
+    for page in pages
+        .iter()
+        .filter(|page| page.extension().is_some_and(|it| it == "md"))
+    {
+        let name = page
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
+            .replace('-', "_");
+        writeln!(modules, "#[doc = include_str!({page:?})] mod {name} {{}}")
+            .map_err(io::Error::other)?;
     }
     let out = env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?;
     fs::write(Path::new(&out).join("manual.rs"), modules)

@@ -133,7 +133,6 @@ fn arithmetic_matches_and_division_never_traps() {
         let exact = FpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT | FpConfig::DENORM;
         let is_exact = queue.device().single_fp_config().unwrap().contains(exact);
         // NaNs differ in their bits, and other devices may round and flush as they like.
-        #[expect(clippy::eq_op, reason = "finds NaN in any type")]
         let both_nan = |a: T, b: T| a != a && b != b;
         for_each_case(&[1, 512 * 16 / size_of::<T>()], |case| {
             let (a, b) = if is_exact {

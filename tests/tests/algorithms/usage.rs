@@ -109,6 +109,38 @@ fn a_wait_list_holds_the_work_back_and_an_event_ends_it() {
     empty.unwrap().wait().unwrap();
 }
 
+/// Some drivers skip one step and run the next, on whatever the scratch memory holds.
+#[test]
+fn work_behind_a_failed_event_ends_in_an_error() {
+    let fixture = setup();
+    let queue = &fixture.queue;
+    let len = if runtime() == Runtime::Oclgrind {
+        100
+    } else {
+        200_000
+    };
+    let mut x = Buffer::from_slice(queue, &vec![u32::MAX; len]).unwrap();
+    let mut y = Buffer::<u32>::zeroed(queue, len).unwrap();
+    // Blocks of the sizes that a scan's carries and a sort's table take.
+    let dirty = (1..20).chain([256, 7 * 256, 25 * 256]).map(|len| {
+        fixture
+            .context
+            .pool()
+            .from_slice(queue, &vec![1u64 << 62 | 2; len])
+    });
+    drop(dirty.collect::<Vec<_>>());
+
+    let gate = UserEvent::new(&fixture.context).unwrap();
+    let events = [gate.event()];
+    inclusive_scan_in_place(&queue.after(&events), &mut y).unwrap();
+    let done = sort(&queue.after(&events), &mut x).unwrap();
+    drop(gate);
+    within(120, || {
+        done.wait().unwrap_err();
+        refused(sum(queue, &x), &["unusable"]);
+    });
+}
+
 #[test]
 fn steps_keep_their_order_on_an_out_of_order_queue() {
     let fixture = setup();
