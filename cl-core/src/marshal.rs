@@ -27,7 +27,14 @@ pub struct Events<'a> {
 
 #[inline]
 pub(crate) fn present<F>(call: &'static str, function: Option<F>) -> Result<F> {
-    function.ok_or_else(|| Error::new(Kind::Missing(call)))
+    function.ok_or_else(|| missing(call))
+}
+
+/// Out of line, or each call prepares this error before it tests for it.
+#[cold]
+#[inline(never)]
+fn missing(call: &'static str) -> Error {
+    Error::new(Kind::Missing(call))
 }
 
 #[inline]

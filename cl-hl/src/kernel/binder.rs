@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// The last argument that passed a parameter's check.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(super) struct Accepted {
     /// The address of the type's [`type_id`], which is quicker to compare than the `TypeId`. Two
     /// types never share one, and a type that has two is only checked again.
@@ -134,10 +134,9 @@ impl<'a> Binder<'a> {
     pub(crate) fn expect<T: 'static>(&mut self, kind: Kind) -> Result<()> {
         let accepted = &mut self.accepted[self.index as usize];
         let element = type_id::<T> as fn() -> TypeId as usize;
-        let given = Accepted { element, kind };
-        if *accepted != given {
+        if accepted.element != element || accepted.kind != kind {
             check(self.signature, self.index as usize, kind, Element::of::<T>)?;
-            *accepted = given;
+            *accepted = Accepted { element, kind };
         }
         Ok(())
     }
