@@ -4,6 +4,7 @@ mod api;
 mod calls;
 mod constants;
 mod contract;
+mod coverage;
 mod headers;
 mod output;
 mod status;
@@ -30,12 +31,15 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         headers: Option<PathBuf>,
     },
+    /// List the items that serve each entry point and core query, and fail on a gap
+    Coverage,
 }
 
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let work = root.join("target/opencl-headers");
     match Command::parse() {
+        Command::Coverage => coverage::run(&root),
         Command::Bindgen { check, headers } => {
             let headers = match headers {
                 Some(folder) => Headers::read(&folder)?,
