@@ -25,7 +25,9 @@ mod context;
 mod device;
 mod error;
 mod event;
+mod image;
 mod info;
+mod interop;
 mod kernel;
 mod memory;
 mod platform;
@@ -46,6 +48,14 @@ pub use context::{Context, ContextBuilder};
 pub use device::{Device, DeviceReport, Partition};
 pub use error::{Error, ErrorKind, Refused, Result};
 pub use event::{Event, Profile, UserEvent};
+pub use image::{
+    AsRegion, AsRegionMut, Image, ImageBuilder, ImageShape, MappedImage, MappedImageMut, Region,
+    RegionMut, Sampler, SamplerBuilder,
+    pixel::{self, Pixel, Rgba8},
+};
+pub use interop::{
+    Acquired, ExternalHandle, ExternalSemaphore, Foreign, GlContext, Semaphore, SemaphoreHandleType,
+};
 pub use kernel::{
     Extent, Kernel, KernelArg, KernelArgs, Local, NdRange, Null, Parameter, Parent, SubGroupInfo,
     WorkGroupInfo,
@@ -65,4 +75,5 @@ pub use shared::{
     SharedKind, SharedPtr, SharedView, SharedViewMut,
 };
 pub use timeline::{Span, Summary, Timeline, Total};
+pub use transfer::rect::Rect;
 pub use transfer::{Scope, Transfer, TransferRoute, scope};

@@ -90,6 +90,7 @@ macro_rules! features {
 features! {
     Pipes "Pipes" [Intel],
     Images "Images" [Pocl Intel Pocl7 Oclgrind Nvidia],
+    ImagesOverBuffers2d "2D images over buffers" [Intel],
     CoarseSvm "Coarse-grained SVM" [Pocl Intel Pocl7 Nvidia],
     FineSvm "Fine-grained SVM" [Pocl Intel Pocl7],
     Usm "Unified shared memory" [Intel Pocl7],
@@ -100,6 +101,7 @@ features! {
     CommandBuffers "Command buffers" [Intel Pocl7],
     MutableDispatch "Mutable dispatch" [Intel Pocl7],
     Semaphores "Semaphores" [Nvidia],
+    SemaphoreExport "Exporting semaphores" [],
     ExternalMemory "External memory" [],
     GlSharing "GL sharing" [],
     SubDevices "Sub-devices" [Pocl Intel Pocl7],

@@ -77,7 +77,7 @@ impl<T: Pod> Buffer<T> {
         Self::leave_pool
     );
 
-    fn leave_pool(mut self) -> Self {
+    pub(crate) fn leave_pool(mut self) -> Self {
         self.lease.iter_mut().for_each(Lease::forfeit);
         self
     }

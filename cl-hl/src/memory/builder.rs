@@ -135,14 +135,7 @@ impl BufferBuilder {
         host_flag: MemFlags,
         host: *mut c_void,
     ) -> Result<Memory> {
-        let several = |group: MemFlags| (self.flags & group).bits().count_ones() > 1;
-        let allowed = KERNEL_ACCESS | HOST_ACCESS | MemFlags::ALLOC_HOST_PTR;
-        if !allowed.contains(self.flags) || several(KERNEL_ACCESS) || several(HOST_ACCESS) {
-            return Err(Error::invalid(format!(
-                "a buffer takes one kernel access flag, one host access flag and ALLOC_HOST_PTR, not {:?}",
-                self.flags
-            )));
-        }
+        check_flags("a buffer", self.flags)?;
         let bytes = allocation_size::<T>(context, len)?;
         let flags = self.flags | host_flag;
         let handle = if self.properties.is_empty() {
@@ -180,4 +173,16 @@ pub(crate) fn allocation_size<T>(context: &ContextCore, len: usize) -> Result<us
         asked,
         context.max_allocation,
     )? as usize)
+}
+
+/// Checks the flags that a user gave for `what`.
+pub(crate) fn check_flags(what: &str, flags: MemFlags) -> Result<()> {
+    let several = |group: MemFlags| (flags & group).bits().count_ones() > 1;
+    let allowed = KERNEL_ACCESS | HOST_ACCESS | MemFlags::ALLOC_HOST_PTR;
+    if !allowed.contains(flags) || several(KERNEL_ACCESS) || several(HOST_ACCESS) {
+        return Err(Error::invalid(format!(
+            "{what} takes one kernel access flag, one host access flag and ALLOC_HOST_PTR, not {flags:?}"
+        )));
+    }
+    Ok(())
 }

@@ -9,7 +9,11 @@ use std::{
 };
 
 use bytemuck::Pod;
-use cl_core::{call, cl_sys::cl_map_flags, types::MapFlags};
+use cl_core::{
+    call,
+    cl_sys::{cl_map_flags, cl_mem},
+    types::MapFlags,
+};
 
 use super::{AsView, AsViewMut, Memory, View};
 use crate::{
@@ -22,22 +26,25 @@ use crate::{
 pub(crate) struct Mapping<'a> {
     queue: Queue,
     memory: &'a Memory,
+    object: cl_mem,
     usage: Use<'a>,
     bytes: Range<usize>,
     /// `None` once it has ended.
     address: Option<NonNull<c_void>>,
 }
 
-// SAFETY: the address is only a value here, and any thread may enqueue the unmap.
+// SAFETY: the address and the handle are only values here, and any thread may enqueue the unmap.
 unsafe impl Send for Mapping<'_> {}
 // SAFETY: a shared reference can only read the address.
 unsafe impl Sync for Mapping<'_> {}
 
 impl<'a> Mapping<'a> {
     /// Reserves `bytes`, has `map` make the `clEnqueueMap*` call, and waits for it.
+    /// `object` is `memory` itself, or an image over it that lives as long.
     pub(crate) fn new<M: Mode>(
         queue: &Queue<M>,
         memory: &'a Memory,
+        object: cl_mem,
         usage: Use<'a>,
         bytes: Range<usize>,
         mut map: impl FnMut(Slot<'_>, cl_map_flags) -> cl_core::Result<*mut c_void>,
@@ -64,6 +71,7 @@ impl<'a> Mapping<'a> {
         let mapping = Self {
             queue: queue.plain(),
             memory,
+            object,
             usage,
             bytes,
             address,
@@ -91,12 +99,7 @@ impl<'a> Mapping<'a> {
         };
         // SAFETY: the address is a mapping of this object that nothing refers to any more.
         let unmap = |slot: Slot<'_>| unsafe {
-            call::enqueue_unmap_mem_object(
-                slot.queue,
-                self.memory.raw(),
-                address.as_ptr(),
-                slot.events,
-            )
+            call::enqueue_unmap_mem_object(slot.queue, self.object, address.as_ptr(), slot.events)
         };
         match self.usage.access() {
             Access::Read => self.memory.read_maps.unmap(&self.queue, self.usage, unmap),
@@ -194,6 +197,7 @@ impl<M: Mode> Queue<M> {
             let mapping = Mapping::new(
                 self,
                 view.memory,
+                view.raw(),
                 usage,
                 bytes.clone(),
                 |slot, flags| unsafe {

@@ -11,7 +11,9 @@ mod view;
 
 pub use buffer::Buffer;
 pub use builder::BufferBuilder;
+pub(crate) use builder::check_flags;
 pub(crate) use commands::native_pattern;
+pub(crate) use map::Mapping;
 pub use map::{Mapped, MappedMut};
 pub use object::{ClMem, GlObjectInfo};
 pub(crate) use object::{Memory, Sealed};

@@ -3,9 +3,11 @@
 pub(crate) mod background;
 pub(crate) mod command_buffer;
 pub(crate) mod device;
+pub(crate) mod image;
 pub(crate) mod pipe;
 pub(crate) mod program;
 pub(crate) mod read_maps;
+pub(crate) mod semaphore;
 pub(crate) mod shared;
 pub(crate) mod sub_buffers;
 

@@ -14,6 +14,7 @@ mod mapped;
 mod owned;
 mod pin;
 mod pipeline;
+pub(crate) mod rect;
 mod route;
 mod scope;
 mod staging;

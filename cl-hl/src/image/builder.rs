@@ -1,0 +1,239 @@
+//! Allocating images.
+
+use std::{ptr, sync::Arc};
+
+use cl_core::{
+    Owned, Version, call,
+    cl_sys::{cl_image_desc, cl_image_format, cl_mem, cl_mem_properties},
+    types::MemFlags,
+};
+
+use super::{Image, ImageShape, Region, RegionMut, pixel::Pixel};
+use crate::{
+    Buffer, BufferBuilder, Error, Queue, Rect, Refused, Result,
+    context::ContextCore,
+    memory::{Memory, check_flags},
+    queue::Access,
+    transfer::rect::volume,
+    util::{at_most, same_length},
+};
+
+/// Creates images with access flags or properties.
+///
+/// ```
+/// # use cl_hl::*;
+/// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
+/// let builder = ImageBuilder::new().flags(MemFlags::READ_ONLY);
+/// let ramp = builder.from_slice(&queue, [2], &[[0.0f32; 4], [1.0; 4]])?;
+/// assert!(ramp.flags()?.contains(MemFlags::READ_ONLY));
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ImageBuilder {
+    flags: MemFlags,
+    /// Pairs of name and value, without the terminator.
+    properties: Vec<cl_mem_properties>,
+}
+
+impl Default for ImageBuilder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl ImageBuilder {
+    /// Starts with an image that kernels and the host may read and write.
+    pub fn new() -> Self {
+        Self {
+            flags: MemFlags::READ_WRITE,
+            properties: Vec::new(),
+        }
+    }
+
+    /// Sets who may access the image, as [`BufferBuilder::flags`] does. Some formats are only
+    /// offered as `READ_ONLY`.
+    pub fn flags(mut self, flags: MemFlags) -> Self {
+        self.flags = flags;
+        self
+    }
+
+    /// Adds a property that an extension defines. Properties need OpenCL 3.0.
+    ///
+    /// # Safety
+    /// The devices support the property, its value meets its specification, and it does not
+    /// give anything else access to the image's memory.
+    pub unsafe fn property(mut self, name: cl_mem_properties, value: cl_mem_properties) -> Self {
+        self.properties.extend([name, value]);
+        self
+    }
+
+    /// Creates an image whose bytes are all zero.
+    ///
+    /// # Errors
+    /// As [`Image::zeroed`], and if the flags conflict.
+    pub fn zeroed<P: Pixel>(
+        &self,
+        queue: &Queue,
+        shape: impl Into<ImageShape>,
+    ) -> Result<Image<P>> {
+        let image = self.uninit(queue, shape.into())?;
+        // A sampler can reach the hidden pixel of an empty image.
+        let mut all = RegionMut(Region {
+            image: &image,
+            origin: [0; 3],
+            size: image.shape.allocated(),
+        });
+        queue.fill_image(&mut all, P::zeroed())?;
+        queue.core.fence()?;
+        Ok(image)
+    }
+
+    /// Creates an image that holds a copy of `pixels`, row after row.
+    ///
+    /// # Errors
+    /// As [`Image::from_slice`], and if the flags conflict.
+    pub fn from_slice<P: Pixel>(
+        &self,
+        queue: &Queue,
+        shape: impl Into<ImageShape>,
+        pixels: &[P],
+    ) -> Result<Image<P>> {
+        let shape = shape.into();
+        same_length(pixels.len(), volume(shape.extent()))?;
+        if pixels.is_empty() {
+            return self.zeroed(queue, shape);
+        }
+        let mut image = self.uninit(queue, shape)?;
+        if image.memory.check_host(Access::Write).is_ok() {
+            queue.write_image(&mut image, pixels)?;
+        } else {
+            queue.copy_buffer_to_image(&mut image, &Buffer::from_slice(queue, pixels)?)?;
+        }
+        queue.core.fence()?;
+        Ok(image)
+    }
+
+    /// The caller writes every pixel before it hands the image out.
+    fn uninit<P: Pixel>(&self, queue: &Queue, shape: ImageShape) -> Result<Image<P>> {
+        let ImageShape::D1Buffer(len) = shape else {
+            let memory = self.allocate::<P>(queue.core.context(), shape, 0, 0)?;
+            return Image::new(memory, shape);
+        };
+        let builder = BufferBuilder::new().flags(self.flags);
+        // SAFETY: the buffer is only reached through the image, which the caller initialises.
+        let buffer = unsafe { builder.uninit(queue.context(), len)?.assume_init() };
+        Ok(self.over(buffer, shape, len)?)
+    }
+
+    /// Creates an image with memory of its own, or with the memory that a property names.
+    /// The pitches count bytes, and 0 leaves them to the driver.
+    pub(crate) fn allocate<P: Pixel>(
+        &self,
+        context: &Arc<ContextCore>,
+        shape: ImageShape,
+        image_row_pitch: usize,
+        image_slice_pitch: usize,
+    ) -> Result<Memory> {
+        check_flags("an image", self.flags)?;
+        check::<P>(context, shape, self.flags)?;
+        let description = cl_image_desc {
+            image_row_pitch,
+            image_slice_pitch,
+            ..shape.describe()
+        };
+        let handle = self.create::<P>(context, shape, self.flags, &description)?;
+        Ok(Memory::new(handle, context, self.flags))
+    }
+
+    /// Makes an image over a buffer, from which it takes its flags.
+    pub(super) fn over<P: Pixel>(
+        &self,
+        buffer: Buffer<P>,
+        shape: ImageShape,
+        row_pitch: usize,
+    ) -> Result<Image<P>, Refused<Buffer<P>>> {
+        let make = || {
+            let (context, flags) = (buffer.memory.context(), buffer.memory.flags);
+            check::<P>(context, shape, flags)?;
+            let mut description = shape.describe();
+            description.mem_object = buffer.memory.raw();
+            if let ImageShape::D2(size) = shape {
+                check_rows(context, size, row_pitch, buffer.len())?;
+                description.image_row_pitch = row_pitch * size_of::<P>();
+            }
+            let handle = self.create::<P>(context, shape, MemFlags::empty(), &description)?;
+            Image::new(Memory::new(handle, context, flags), shape)
+        };
+        match make() {
+            Ok(image) => Ok(Image {
+                buffer: Some(buffer),
+                ..image
+            }),
+            Err(error) => Err(Refused::new(error, Some(buffer))),
+        }
+    }
+
+    #[doc(alias = "clCreateImage", alias = "clCreateImageWithProperties")]
+    fn create<P: Pixel>(
+        &self,
+        context: &ContextCore,
+        shape: ImageShape,
+        flags: MemFlags,
+        description: &cl_image_desc,
+    ) -> Result<Owned<cl_mem>> {
+        let (raw, bits, host) = (context.raw(), flags.bits(), ptr::null_mut());
+        let format = cl_image_format::from(P::FORMAT);
+        let handle = if self.properties.is_empty() {
+            // SAFETY: the context and any buffer are live, and no host memory is given.
+            context.retry_after_trim(|| unsafe {
+                call::create_image(raw, bits, &format, description, host)
+            })
+        } else {
+            context.require_version("an image with properties", Version::V3_0)?;
+            let list = [&self.properties[..], &[0]].concat();
+            let list = list.as_ptr();
+            // SAFETY: as above; the list is terminated, and `property` has its contract.
+            context.retry_after_trim(|| unsafe {
+                call::create_image_with_properties(raw, list, bits, &format, description, host)
+            })
+        };
+        handle.map_err(|error| {
+            Error::from(error).with_detail(format!("{shape:?}, {:?}, {flags:?}", P::FORMAT))
+        })
+    }
+}
+
+fn check<P: Pixel>(context: &ContextCore, shape: ImageShape, flags: MemFlags) -> Result<()> {
+    context.require_images()?;
+    context.require_format(P::FORMAT, shape.mem_type(), flags)?;
+    for device in &context.devices {
+        shape.check_limits(device)?;
+    }
+    let bytes = volume(shape.extent()) as u128 * size_of::<P>() as u128;
+    at_most("the image's size in bytes", bytes, context.max_allocation).map(drop)
+}
+
+/// Checks the rows of a 2D image over a buffer of `len` pixels.
+fn check_rows(context: &ContextCore, size: [usize; 2], pitch: usize, len: usize) -> Result<()> {
+    for device in &context.devices {
+        // Only from 2.0 to 2.2 does a device have it without naming it.
+        if !(Version::V2_0..Version::V3_0).contains(&device.api_version()) {
+            device.require_extension("cl_khr_image2d_from_buffer")?;
+        }
+        let alignment = device.image_pitch_alignment()?.max(1) as usize;
+        if pitch % alignment != 0 {
+            return Err(Error::invalid(format!(
+                "a row pitch of {pitch} pixels is not a multiple of the device's {alignment}"
+            )));
+        }
+    }
+    if size.contains(&0) {
+        return Err(Error::invalid(format!(
+            "a 2D image over a buffer needs pixels, but its size is {size:?}"
+        )));
+    }
+    Rect::new(size).within([pitch]).locate::<()>(len)?;
+    // The driver wants the last row's padding too.
+    Rect::new([pitch, size[1]]).locate::<()>(len).map(drop)
+}

@@ -1,0 +1,300 @@
+//! Images with typed pixels, and samplers.
+
+mod builder;
+mod commands;
+mod fill;
+mod formats;
+mod map;
+pub mod pixel;
+mod region;
+mod sampler;
+mod shape;
+mod transfer;
+
+use std::{any::type_name, fmt, marker::PhantomData};
+
+pub use builder::ImageBuilder;
+use cl_core::{
+    Owned, Version,
+    cl_sys::cl_mem,
+    info,
+    types::{ImageFormat, MemFlags, MemObjectType},
+};
+pub use map::{MappedImage, MappedImageMut};
+use pixel::Pixel;
+pub use region::{AsRegion, AsRegionMut, Region, RegionMut};
+pub use sampler::{Sampler, SamplerBuilder};
+pub use shape::ImageShape;
+
+use crate::{
+    AsView, AsViewMut, Buffer, ClMem, Error, KernelArg, Queue, Refused, Result, View, ViewMut,
+    kernel::{Bind, Binder, Kind},
+    memory::{Memory, Sealed},
+    queue::{Access, Use},
+    quirks,
+    raw::raw_handle,
+};
+
+/// A grid of pixels of type `P`, which decides its [format](crate::pixel).
+///
+/// It has one owner, like a [`Buffer`]: pass `&image` for a `read_only` parameter, and
+/// `&mut image` for one that is written. Sizes and coordinates count pixels.
+///
+/// ```
+/// # use cl_hl::*;
+/// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
+/// let mut image = Image::<[f32; 4]>::zeroed(&queue, [2, 2])?;
+/// queue.fill_image(&mut image.region_mut([0, 1], [2, 1])?, [0.5; 4])?;
+/// assert_eq!(queue.read_image_to_vec(&image)?, [[0.0; 4], [0.0; 4], [0.5; 4], [0.5; 4]]);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Image<P> {
+    pub(crate) memory: Memory,
+    /// The buffer that it lies over, whose tracker then stands for both.
+    buffer: Option<Buffer<P>>,
+    shape: ImageShape,
+    pixel: PhantomData<fn() -> P>,
+}
+
+impl<P: Pixel> Image<P> {
+    /// Creates an image whose bytes are all zero.
+    ///
+    /// # Errors
+    /// Fails if a device has no images, lacks the format, or has a limit below the size.
+    pub fn zeroed(queue: &Queue, shape: impl Into<ImageShape>) -> Result<Self> {
+        ImageBuilder::new().zeroed(queue, shape)
+    }
+
+    /// Creates an image that holds a copy of `pixels`, row after row.
+    ///
+    /// # Errors
+    /// As [`zeroed`](Self::zeroed), and if the number of pixels is not the image's.
+    pub fn from_slice(queue: &Queue, shape: impl Into<ImageShape>, pixels: &[P]) -> Result<Self> {
+        ImageBuilder::new().from_slice(queue, shape, pixels)
+    }
+
+    /// Makes an `image1d_buffer_t` of a buffer's elements, with no copy.
+    ///
+    /// # Errors
+    /// As [`zeroed`](Self::zeroed), with the buffer inside the error.
+    pub fn over_buffer(buffer: Buffer<P>) -> Result<Self, Refused<Buffer<P>>> {
+        let len = buffer.len();
+        ImageBuilder::new().over(buffer, ImageShape::D1Buffer(len), len)
+    }
+
+    /// Makes an `image2d_t` of a buffer whose rows are `row_pitch` pixels apart, with no copy.
+    ///
+    /// # Errors
+    /// As [`over_buffer`](Self::over_buffer). Also fails if a device lacks
+    /// `cl_khr_image2d_from_buffer`, the pitch is not a multiple of
+    /// [`image_pitch_alignment`](crate::Device::image_pitch_alignment), or the rows do not fit.
+    pub fn over_buffer_2d(
+        buffer: Buffer<P>,
+        size: [usize; 2],
+        row_pitch: usize,
+    ) -> Result<Self, Refused<Buffer<P>>> {
+        ImageBuilder::new().over(buffer, ImageShape::D2(size), row_pitch)
+    }
+
+    /// Wraps an image of that shape, after checking that its pixels have the size of a `P`.
+    pub(crate) fn new(memory: Memory, shape: ImageShape) -> Result<Self> {
+        // SAFETY: `memory` keeps the object alive, and it is an image.
+        let found = unsafe { info::image::element_size(memory.raw()) }?;
+        if found != size_of::<P>() || found == 0 {
+            return Err(Error::invalid(format!(
+                "a pixel of {:?} has {found} bytes, but `{}` has {}",
+                P::FORMAT,
+                type_name::<P>(),
+                size_of::<P>()
+            )));
+        }
+        Ok(Self {
+            memory,
+            buffer: None,
+            shape,
+            pixel: PhantomData,
+        })
+    }
+
+    crate::info::methods!(image);
+
+    raw_handle!(
+        cl_mem,
+        "Its contents are initialised, no command that uses it is pending, and nothing else \
+         reads or writes its memory while the result is used.",
+        Self::leave_pool
+    );
+
+    fn leave_pool(mut self) -> Self {
+        self.buffer = self.buffer.take().map(Buffer::leave_pool);
+        self
+    }
+
+    fn raw(&self) -> cl_mem {
+        self.memory.raw()
+    }
+
+    fn adopt(handle: Owned<cl_mem>) -> Result<Self> {
+        let mut image = Self::wrap(handle)?;
+        if image.is_only_a_buffer()
+            && let Some(raw) = image.associated_memobject()?
+        {
+            // SAFETY: the image keeps its buffer alive.
+            let handle = unsafe { Owned::from_raw_retained(raw) }?;
+            let memory = Memory::adopt(handle, MemObjectType::Buffer)?;
+            image.buffer = Some(Buffer::new(memory, image.shape.extent()[0]));
+        }
+        Ok(image)
+    }
+
+    /// Wraps a foreign image, with a tracker of its own, after checking its format.
+    pub(crate) fn wrap(handle: Owned<cl_mem>) -> Result<Self> {
+        let raw = handle.as_raw();
+        // SAFETY: `handle` keeps the object alive.
+        let kind = unsafe { info::mem::mem_type(raw) }?;
+        let memory = Memory::adopt(handle, kind)?;
+        // SAFETY: `memory` keeps the object alive, and only an image has a shape.
+        let (shape, format): (_, ImageFormat) =
+            unsafe { (ImageShape::query(raw, kind)?, info::image::format(raw)?) };
+        if format != P::FORMAT {
+            return Err(Error::invalid(format!(
+                "the image is of {format:?}, but `{}` is of {:?}",
+                type_name::<P>(),
+                P::FORMAT
+            )));
+        }
+        Self::new(memory, shape)
+    }
+
+    fn info_target(&self) -> info::Image {
+        info::Image(self.raw())
+    }
+
+    fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
+        self.memory.context().require_version(feature, needed)
+    }
+}
+
+impl<P> Image<P> {
+    /// Returns the type and size.
+    pub fn shape(&self) -> ImageShape {
+        self.shape
+    }
+
+    /// Borrows a box of pixels for reading. Missing coordinates are 0, and missing sizes 1.
+    ///
+    /// # Errors
+    /// Fails if the box does not lie within the image.
+    pub fn region<const D: usize>(
+        &self,
+        origin: [usize; D],
+        size: [usize; D],
+    ) -> Result<Region<'_, P>> {
+        Region::new(self, origin, size)
+    }
+
+    /// Borrows a box of pixels for writing.
+    ///
+    /// # Errors
+    /// As [`region`](Self::region).
+    pub fn region_mut<const D: usize>(
+        &mut self,
+        origin: [usize; D],
+        size: [usize; D],
+    ) -> Result<RegionMut<'_, P>> {
+        Region::new(self, origin, size).map(RegionMut)
+    }
+
+    /// Borrows the buffer that it lies over, if there is one, for reading.
+    #[doc(alias = "CL_IMAGE_BUFFER")]
+    pub fn buffer(&self) -> Option<View<'_, P>> {
+        self.buffer.as_ref().map(Buffer::as_view)
+    }
+
+    /// Borrows the buffer that it lies over, if there is one, for writing.
+    pub fn buffer_mut(&mut self) -> Option<ViewMut<'_, P>> {
+        self.buffer.as_mut().map(Buffer::as_view_mut)
+    }
+
+    /// Gives back the buffer that it lies over.
+    ///
+    /// # Errors
+    /// Returns the image with an error if it was not made over a buffer.
+    pub fn into_buffer(mut self) -> Result<Buffer<P>, Refused<Box<Self>>> {
+        self.buffer.take().ok_or_else(|| {
+            let error = Error::invalid("the image does not lie over a buffer");
+            Refused::new(error, Some(Box::new(self)))
+        })
+    }
+
+    fn is_only_a_buffer(&self) -> bool {
+        quirks::image::is_only_a_buffer(self.memory.context(), self.shape)
+    }
+
+    /// The allocation that holds the pixels.
+    fn storage(&self) -> &Memory {
+        self.buffer.as_ref().map_or(&self.memory, Sealed::memory)
+    }
+
+    pub(crate) fn usage(&self, access: Access) -> Use<'_> {
+        Use::new(&self.storage().tracker, access)
+    }
+}
+
+impl<P: Pixel> Image<P> {
+    #[inline]
+    fn bind_as<'a>(&'a self, binder: &mut Binder<'a>, access: Access) -> Result<()> {
+        binder.expect::<P>(Kind::Image {
+            image_type: self.shape.mem_type(),
+            mutable: access == Access::Write,
+        })?;
+        let (forbidding, borrow) = match access {
+            Access::Read => (MemFlags::WRITE_ONLY, "`&`, but is WRITE_ONLY"),
+            Access::Write => (MemFlags::READ_ONLY, "`&mut`, but is READ_ONLY"),
+        };
+        if self.memory.flags.contains(forbidding) {
+            let index = binder.index;
+            return Err(Error::invalid(format!(
+                "the image in argument {index} is passed as {borrow}"
+            )));
+        }
+        binder.uses(self.usage(access))?;
+        // SAFETY: the image is live and of the kernel's context, and the parameter is an image.
+        unsafe { binder.set(&self.raw()) }
+    }
+}
+
+impl<P: Pixel> KernelArg for &Image<P> {}
+
+impl<P: Pixel> Bind for &Image<P> {
+    #[inline]
+    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
+        self.bind_as(binder, Access::Read)
+    }
+}
+
+impl<P: Pixel> KernelArg for &mut Image<P> {}
+
+impl<P: Pixel> Bind for &mut Image<P> {
+    #[inline]
+    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
+        self.bind_as(binder, Access::Write)
+    }
+}
+
+impl<P> Sealed for Image<P> {
+    fn memory(&self) -> &Memory {
+        &self.memory
+    }
+}
+
+impl<P> ClMem for Image<P> {}
+
+impl<P> fmt::Debug for Image<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(&format!("Image<{}>", type_name::<P>()))
+            .field("raw", &self.memory.raw())
+            .field("shape", &self.shape)
+            .finish()
+    }
+}

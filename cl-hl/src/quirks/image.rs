@@ -1,0 +1,65 @@
+//! Work-arounds for drivers' faults with images.
+
+use std::{mem::ManuallyDrop, sync::Arc};
+
+use cl_core::{Owned, cl_sys::cl_sampler};
+
+use crate::{
+    ImageShape,
+    context::{ContextCore, Held},
+    queue::{Access, Tracker, Use},
+};
+
+/// Whether fills and copies must treat the image as its buffer.
+///
+/// Given a 1D image over a buffer, PoCL 3 crashes in `clEnqueueFillImage` and
+/// `clEnqueueCopyImageToBuffer`, and refuses `clEnqueueCopyImage`.
+pub(crate) fn is_only_a_buffer(context: &ContextCore, shape: ImageShape) -> bool {
+    context.pocl_major.is_some() && matches!(shape, ImageShape::D1Buffer(_))
+}
+
+/// A reference to a sampler that outlives the launches that were given it.
+///
+/// PoCL takes no reference for a launch, and reads the sampler when the kernel starts.
+pub(crate) struct KeptSampler {
+    handle: ManuallyDrop<Held<cl_sampler>>,
+    /// The queues that have used it, where that matters.
+    users: Option<Tracker>,
+}
+
+impl KeptSampler {
+    pub(crate) fn new(handle: Owned<cl_sampler>, context: &Arc<ContextCore>) -> Self {
+        Self {
+            handle: ManuallyDrop::new(Held::new(handle, context)),
+            users: context.pocl_major.map(|_| Tracker::new(context)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> cl_sampler {
+        self.handle.raw()
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &Arc<ContextCore> {
+        &self.handle.context
+    }
+
+    /// What a launch declares.
+    #[inline]
+    pub(crate) fn usage(&self) -> Option<Use<'_>> {
+        self.users
+            .as_ref()
+            .map(|users| Use::new(users, Access::Read))
+    }
+}
+
+impl Drop for KeptSampler {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let handle = unsafe { ManuallyDrop::take(&mut self.handle) };
+        if let Some(users) = &self.users {
+            users.drop_when_idle(handle);
+        }
+    }
+}
