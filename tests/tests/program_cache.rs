@@ -1,7 +1,7 @@
 //! The on-disk program cache, on a real runtime.
 
 use std::{
-    env, fs,
+    env, fs, mem,
     path::{Path, PathBuf},
     process::{self, Child, Command, Stdio},
 };
@@ -244,18 +244,17 @@ fn only_what_is_private_is_trusted() {
 /// Holds what a child process expects of the cache, and tells it that it is one.
 const EXPECTED: &str = "CL_TEST_CACHE_USE";
 
-/// In a child process, builds with the standard cache and exits with everything still alive.
-fn act_as_child() {
-    if let Ok(expected) = env::var(EXPECTED) {
-        let on = setup();
-        let (value, cache_use) = run(&on.context, &giving(5).cached());
-        assert_eq!(value, 5);
-        assert!(
-            format!("{cache_use:?}").contains(&expected),
-            "{cache_use:?}"
-        );
+/// In a child process, builds with the standard cache and leaves everything alive.
+fn act_as_child(expected: &str) {
+    let on = setup();
+    let (value, cache_use) = run(&on.context, &giving(5).cached());
+    assert_eq!(value, 5);
+    assert!(format!("{cache_use:?}").contains(expected), "{cache_use:?}");
+    if expected != "Miss" {
         process::exit(0);
     }
+    // This time the main thread ends the process.
+    mem::forget(on);
 }
 
 /// Runs the test below in another process.
@@ -283,7 +282,9 @@ fn succeeds(mut child: Child) {
 
 #[test]
 fn short_lived_processes_share_an_entry() {
-    act_as_child();
+    if let Ok(expected) = env::var(EXPECTED) {
+        return act_as_child(&expected);
+    }
     let home = tempfile::tempdir().unwrap();
     let home = home.path();
     [child(home, "", &[]), child(home, "", &[])]
@@ -293,11 +294,13 @@ fn short_lived_processes_share_an_entry() {
         assert_eq!(entries(&home.join("cl-hl")).len(), 1);
     }
     succeeds(child(home, "Hit", &[("UNRELATED", "1")]));
-    succeeds(child(
-        home,
-        "Miss",
-        &[("POCL_EXTRA_BUILD_FLAGS", "-DEXTRA")],
-    ));
+    for expected in ["Miss", "Hit"] {
+        succeeds(child(
+            home,
+            expected,
+            &[("POCL_EXTRA_BUILD_FLAGS", "-DEXTRA")],
+        ));
+    }
     succeeds(child(
         home,
         "Bypassed",

@@ -2,8 +2,9 @@
 //!
 //! `exit` destroys LLVM's statics as it runs the exit handlers, newest first, so a handler cannot
 //! count on them. But it first drops the calling thread's locals, and a handler registered by one
-//! of those is the newest of all. A thread other than the main one may never call `exit`, so its
-//! work is also awaited when the context is dropped.
+//! of those is the newest of all. The main thread and each that starts a job have such a local.
+//! For `exit` on any other thread, the handler is renewed while a job runs, and a job that the
+//! main thread did not start is also awaited when its context is dropped.
 
 use std::{
     cell::Cell,
@@ -18,6 +19,8 @@ use crate::{Context, util::lock};
 
 /// How long work is put off, since it competes with the first launches for PoCL's compiler.
 const DELAY: Duration = Duration::from_secs(1);
+/// How often the exit handler is renewed. LLVM makes its statics as it first needs them.
+const RENEWAL: Duration = Duration::from_millis(5);
 
 struct State {
     /// The name of each job that has not ended.
@@ -45,6 +48,18 @@ thread_local! {
     static IS_ENDING: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Gives the main thread its local, which no other thread can do.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[used]
+// SAFETY: the function only registers a thread-local's destructor, which glibc allows before `main`.
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn arm() {
+        LAST_WORD.with(|_| ());
+    }
+    arm
+};
+
 /// Runs `work` on a thread of its own, unless a job of that name is under way.
 pub(crate) fn run(
     context: &Context,
@@ -70,21 +85,31 @@ pub(crate) fn run(
     }
     let job = Job(name);
     await_at_exit();
-    let thread = thread::Builder::new().name("cl-hl cache".to_owned());
-    // Compilers recurse deeply, and expect a main thread's stack.
-    let spawned = thread.stack_size(8 << 20).spawn(move || {
-        let _job = job;
-        // Declared after the job, so that what it holds is released before the job ends.
-        let work = work;
-        let patient = |state: &mut State| state.waiters == 0;
-        drop(CHANGED.wait_timeout_while(lock(&STATE), DELAY, patient));
-        // Again, to come before the statics that the first launches have made.
-        await_at_exit();
-        if !lock(&STATE).exiting {
-            work();
-        }
+    let spawned = thread::Builder::new().spawn(move || {
+        supervise(work);
+        drop(job);
     });
     spawned.map(drop)
+}
+
+fn supervise(work: impl FnOnce() + Send) {
+    let patient = |state: &mut State| state.waiters == 0;
+    drop(CHANGED.wait_timeout_while(lock(&STATE), DELAY, patient));
+    await_at_exit();
+    if lock(&STATE).exiting {
+        return;
+    }
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().name("cl-hl cache".to_owned());
+        // Compilers recurse deeply, and expect a main thread's stack.
+        let worker = worker.stack_size(8 << 20).spawn_scoped(scope, work);
+        while worker.as_ref().is_ok_and(|worker| !worker.is_finished()) {
+            thread::sleep(RENEWAL);
+            await_at_exit();
+        }
+        // Unlike the scope's end, this waits for the worker's locals, some of which are LLVM's.
+        drop(worker.map(|worker| worker.join()));
+    });
 }
 
 /// Ends a job when dropped.
