@@ -36,6 +36,7 @@ mod queue;
 mod quirks;
 mod raw;
 mod shared;
+mod stream;
 mod timeline;
 mod transfer;
 mod util;
@@ -74,6 +75,7 @@ pub use shared::{
     AllocationInfo, AsShared, AsSharedMut, Linked, Links, Shared, SharedGuard, SharedGuardMut,
     SharedKind, SharedPtr, SharedView, SharedViewMut,
 };
+pub use stream::{Chunk, Stream};
 pub use timeline::{Span, Summary, Timeline, Total};
 pub use transfer::rect::Rect;
-pub use transfer::{Scope, Transfer, TransferRoute, scope};
+pub use transfer::{HostBuffer, PinnedVec, Scope, Transfer, TransferRoute, scope};

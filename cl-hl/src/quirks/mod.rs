@@ -10,6 +10,7 @@ pub(crate) mod read_maps;
 pub(crate) mod semaphore;
 pub(crate) mod shared;
 pub(crate) mod sub_buffers;
+pub(crate) mod stream;
 
 use crate::{Device, Event, Result, info::optional};
 

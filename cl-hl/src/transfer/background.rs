@@ -11,7 +11,11 @@ use std::{
     thread,
 };
 
-use cl_core::{Events, Owned, call, cl_sys::cl_mem, types::MemFlags};
+use cl_core::{
+    Events, Owned, call,
+    cl_sys::{cl_event, cl_mem},
+    types::MemFlags,
+};
 
 use super::{Command, Job, Part, copy::Host, pipeline::Pipeline, staging::Staging};
 use crate::{Error, Event, Mode, Queue, Result, UserEvent, context::Held, quirks, util::lock};
@@ -115,15 +119,18 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
 /// Enqueues the marker and the barrier as one command, so that nothing comes between them.
 fn bracket<M: Mode, C>(job: &Job<'_, C>, queue: &Queue<M>, gate: Event) -> Result<(Event, Event)> {
     queue.sequence(|_| Ok(()))?;
-    let mut raw = ptr::null_mut();
+    let mut raw: cl_event = ptr::null_mut();
     let (plain, gate) = (queue.plain(), [gate]);
     let barrier = plain
         .after(&gate)
         .enqueue_with_event(job.label, &[job.usage], |slot| {
-            let done = Some(&mut raw);
             // SAFETY: the slot holds a live queue and live events.
             unsafe {
-                call::enqueue_marker_with_wait_list(slot.queue, Events { wait: &[], done })?;
+                // The command is tried again if memory runs out.
+                if raw.is_null() {
+                    let done = Some(&mut raw);
+                    call::enqueue_marker_with_wait_list(slot.queue, Events { wait: &[], done })?;
+                }
                 call::enqueue_barrier_with_wait_list(slot.queue, slot.events)
             }
         });

@@ -7,12 +7,15 @@
 mod background;
 mod copy;
 mod crew;
+mod host_buffer;
 mod job;
 mod layout;
+mod lent;
 mod linear;
 mod mapped;
 mod owned;
 mod pin;
+mod pinned;
 mod pipeline;
 pub(crate) mod rect;
 mod route;
@@ -21,9 +24,11 @@ mod staging;
 
 use bytemuck::Pod;
 pub(crate) use copy::populate;
+pub use host_buffer::HostBuffer;
 pub(crate) use job::{Command, Job};
 pub(crate) use layout::{Layout, Part};
 pub use owned::Transfer;
+pub use pinned::PinnedVec;
 pub use route::TransferRoute;
 pub use scope::{Scope, scope};
 

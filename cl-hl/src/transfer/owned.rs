@@ -3,13 +3,12 @@
 use std::{
     fmt,
     pin::Pin,
-    ptr::NonNull,
     task::{Context, Poll, ready},
 };
 
 use bytemuck::Pod;
 
-use super::{background, linear};
+use super::{background, lent::Lent, linear};
 use crate::{
     AsView, AsViewMut, Error, Event, Mode, Queue, Refused, Result,
     event::{Unknown, notifier},
@@ -36,22 +35,7 @@ pub struct Transfer<S: Send + 'static> {
     storage: Option<Lent<S>>,
 }
 
-/// Boxed storage that a command points into. Dropping this leaks it.
-struct Lent<S>(NonNull<S>);
-
-// SAFETY: it owns an `S`.
-unsafe impl<S: Send> Send for Lent<S> {}
-// SAFETY: a shared reference gives no access to the `S`.
-unsafe impl<S> Sync for Lent<S> {}
-
 impl<S> Lent<S> {
-    /// # Safety
-    /// No command uses the storage.
-    unsafe fn take_back(self) -> S {
-        // SAFETY: the pointer came from a box, and nothing else refers to its contents.
-        *unsafe { Box::from_raw(self.0.as_ptr()) }
-    }
-
     /// Waits for the command. The storage is leaked if that cannot be shown to have ended.
     fn reclaim(self, event: &Event) -> Result<S, Refused<S>> {
         let outcome = event
@@ -106,9 +90,8 @@ impl<S: Send + 'static> Transfer<S> {
         storage: S,
         enqueue: impl FnOnce(&mut S) -> Result<Event>,
     ) -> Result<Self, Refused<S>> {
-        let mut lent = Lent(NonNull::from(Box::leak(Box::new(storage))));
-        // SAFETY: the box was just leaked, so this is the only reference.
-        match enqueue(unsafe { lent.0.as_mut() }) {
+        let (lent, started) = Lent::new(storage, enqueue);
+        match started {
             Ok(event) => {
                 // Waiting and awaiting flush too, and report a lasting failure.
                 let _ = event.flush();
