@@ -101,8 +101,7 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
             return Some(Err(error));
         }
     };
-    // As for any command behind a gate: PoCL aborts if the gate fails after the event's release.
-    context.core.gates.drop_when_clear(marker.clone());
+    context.core.gates.keep(&marker);
     let kept = barrier.clone();
     backlog.push_back(Entry {
         queue: key,

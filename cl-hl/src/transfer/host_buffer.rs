@@ -128,14 +128,8 @@ impl<T: Pod, S: AsMut<[T]> + Send + 'static> HostBuffer<T, S> {
         // A map brings a driver's cached copy home. As a write, it also waits for other readers.
         let usage = view.usage(Access::Write);
         queue.core.fence()?;
-        mapped::visit(
-            queue,
-            view.memory,
-            usage,
-            MapFlags::READ,
-            view.bytes(),
-            drop,
-        )
+        mapped::map(queue, view.memory, usage, MapFlags::READ, view.bytes())?.end()?;
+        queue.marker()?.wait()
     }
 }
 
