@@ -1,0 +1,154 @@
+//! Times cl-hl against opencl3, ocl and raw calls: interleaved, on one device, with checked results.
+
+mod chart;
+mod instructions;
+mod launches;
+mod race;
+mod report;
+mod rivals;
+mod transfers;
+mod warm_build;
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use cl_hl::{Context, Device, DeviceType, Program, Queue};
+use clap::{Parser, Subcommand};
+use race::Timing;
+use report::Row;
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+const GIB: usize = 1 << 30;
+const KERNELS: &str = include_str!("kernels.cl");
+
+/// One kind of work, measured at several sizes.
+struct Case {
+    name: &'static str,
+    /// Tells apart the cases of one name, or is empty.
+    variant: &'static str,
+    /// The sizes in bytes. Those over [`Bench::max_bytes`] are left out.
+    sizes: fn(&Bench) -> Vec<usize>,
+    /// Sets the entrants up for one size, and gives them to [`Bench::race`].
+    measure: fn(&Bench, usize) -> Result<Timing>,
+}
+
+const CASES: &[&[Case]] = &[transfers::CASES, launches::CASES, warm_build::CASES];
+
+/// What every case is given.
+struct Bench {
+    queue: Queue,
+    /// Built from [`KERNELS`].
+    program: Program,
+    opencl3: rivals::Opencl3,
+    ocl: rivals::Ocl,
+    raw: rivals::Raw,
+    is_cpu: bool,
+    quick: bool,
+}
+
+impl Bench {
+    fn new(quick: bool) -> Result<Self> {
+        use rivals::Rival;
+        let device = Device::best()?;
+        let context = Context::new(&device)?;
+        let queue = Queue::new(&context)?;
+        Ok(Self {
+            program: Program::build(&context, KERNELS)?,
+            opencl3: Rival::open(&queue)?,
+            ocl: Rival::open(&queue)?,
+            raw: Rival::open(&queue)?,
+            is_cpu: device.device_type()?.contains(DeviceType::CPU),
+            queue,
+            quick,
+        })
+    }
+
+    /// The largest size to measure. A CPU holds all the entrants' buffers in the host's memory.
+    fn max_bytes(&self) -> Result<usize> {
+        let wanted = if self.is_cpu { 256 * MIB } else { GIB };
+        Ok(wanted.min(self.queue.device().max_mem_alloc_size()? as usize))
+    }
+}
+
+#[derive(Parser)]
+#[command(about, args_conflicts_with_subcommands = true)]
+struct Options {
+    /// Measure only the cases with these names
+    cases: Vec<String>,
+    /// Measure fewer sizes, fewer times
+    #[arg(long)]
+    quick: bool,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the table of a file that --json wrote
+    Table { json: PathBuf },
+    /// Draw bandwidth against size from a file that --json wrote
+    Chart { json: PathBuf, svg: PathBuf },
+    /// Count the instructions that a launch adds to the raw calls, with Valgrind
+    Instructions,
+    #[command(hide = true)]
+    CountedLaunches,
+    #[command(hide = true)]
+    BuildOnce { entrant: String, cache: PathBuf },
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    match &options.command {
+        None => run(&options),
+        Some(Command::Table { json }) => {
+            println!("{}", report::HEADER);
+            report::load(json)?.iter().for_each(|row| println!("{row}"));
+            Ok(())
+        }
+        Some(Command::Chart { json, svg }) => chart::draw(&report::load(json)?, svg),
+        Some(Command::Instructions) => instructions::count(),
+        Some(Command::CountedLaunches) => instructions::launch(),
+        Some(Command::BuildOnce { entrant, cache }) => warm_build::once(entrant, cache),
+    }
+}
+
+fn run(options: &Options) -> Result<()> {
+    let all = || CASES.iter().copied().flatten();
+    let mut known = Vec::from_iter(all().map(|case| case.name));
+    known.dedup();
+    for name in &options.cases {
+        ensure!(
+            known.contains(&name.as_str()),
+            "no case is named {name:?}; there are {}",
+            known.join(", ")
+        );
+    }
+    let bench = Bench::new(options.quick)?;
+    let (device, max_bytes) = (bench.queue.device().name()?, bench.max_bytes()?);
+    if !options.json {
+        println!("{device}\n\n{}", report::HEADER);
+    }
+    let chosen = |case: &&Case| {
+        options.cases.is_empty() || options.cases.iter().any(|name| name == case.name)
+    };
+    for case in all().filter(chosen) {
+        for bytes in (case.sizes)(&bench)
+            .into_iter()
+            .filter(|&bytes| bytes <= max_bytes)
+        {
+            let timing = (case.measure)(&bench, bytes)
+                .with_context(|| format!("{} at {bytes} bytes", case.name))?;
+            let row = Row::new(case, bytes, timing, &device);
+            if options.json {
+                println!("{}", serde_json::to_string(&row)?);
+            } else {
+                println!("{row}");
+            }
+        }
+    }
+    Ok(())
+}
