@@ -56,7 +56,7 @@ pub(super) fn map<'a>(
 ) -> Result<Mapping<'a>> {
     let (buffer, start, len) = (memory.raw(), bytes.start, bytes.len());
     // SAFETY: the range is inside the live buffer.
-    Mapping::new(queue, memory, usage, bytes, |slot, _| unsafe {
+    Mapping::new(queue, memory, buffer, usage, bytes, |slot, _| unsafe {
         call::enqueue_map_buffer(
             slot.queue,
             buffer,
