@@ -166,6 +166,7 @@ impl Kernel {
     }
 
     /// Returns the context.
+    #[doc(alias = "CL_KERNEL_CONTEXT")]
     pub fn context(&self) -> Context {
         self.handle.context.public()
     }
