@@ -6,6 +6,7 @@ mod fill;
 mod formats;
 mod map;
 pub mod pixel;
+mod record;
 mod region;
 mod sampler;
 mod shape;

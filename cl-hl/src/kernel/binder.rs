@@ -146,7 +146,11 @@ impl<'a> Binder<'a> {
     pub(crate) fn uses(&mut self, usage: Use<'a>) -> Result<()> {
         if let Some(capture) = &mut self.capture {
             usage.check_context(self.queue.context())?;
-            capture.note_use(usage, self.index);
+            // These have no contents to borrow, and a command buffer keeps them alive.
+            let kind = self.accepted[self.index as usize].kind;
+            if !matches!(kind, Kind::Sampler | Kind::DeviceQueue) {
+                capture.note_use(usage, self.index);
+            }
         } else if !usage.is_ready_on(self.queue) {
             self.extras = Some(add_pending(self.extras.take(), usage, self.queue)?);
         }
@@ -169,10 +173,14 @@ impl<'a> Binder<'a> {
 
     #[inline(always)]
     fn uses_shared(&mut self, memory: &'a Arc<Allocation>, access: Access) -> Result<()> {
-        if let Some(capture) = &mut self.capture {
-            capture.keep(memory.clone());
-        }
-        self.uses(memory.usage(self.queue, access)?)
+        let usage = memory.usage(self.queue, access)?;
+        let Some(capture) = &mut self.capture else {
+            return self.uses(usage);
+        };
+        usage.check_context(self.queue.context())?;
+        capture.keep(memory.clone());
+        capture.note_use(usage, self.index);
+        Ok(())
     }
 
     /// Makes the parameter a pointer to the byte at `offset`, which is inside `memory`.

@@ -2,6 +2,7 @@
 
 mod job;
 mod layout;
+mod record;
 
 use bytemuck::Pod;
 use cl_core::call;
