@@ -5,7 +5,11 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
-use cl_core::{Owned, Version, cl_sys::cl_context, info};
+use cl_core::{
+    Owned, Version,
+    cl_sys::{cl_command_queue, cl_context},
+    info,
+};
 
 use super::{Attachments, Context, builder::ErrorCallback, gates::Gates};
 use crate::{Device, Error, Pool, Result, quirks, util::lock};
@@ -15,6 +19,8 @@ static LIVE: Mutex<BTreeMap<usize, Weak<ContextCore>>> = Mutex::new(BTreeMap::ne
 
 /// What children keep alive. It does not own the attachments, which may hold children.
 pub(crate) struct ContextCore {
+    /// Every on-device queue that has been a default, since any running kernel may be using one.
+    pub(crate) default_device_queues: Mutex<Vec<Owned<cl_command_queue>>>,
     handle: Owned<cl_context>,
     /// Never empty.
     pub(crate) devices: Vec<Device>,
@@ -47,6 +53,7 @@ impl ContextCore {
             handle,
             devices,
             gates: Gates::default(),
+            default_device_queues: Mutex::default(),
             max_allocation,
             sub_buffer_alignment,
             attachments: Mutex::default(),

@@ -9,8 +9,8 @@ pub(crate) mod program;
 pub(crate) mod read_maps;
 pub(crate) mod semaphore;
 pub(crate) mod shared;
-pub(crate) mod sub_buffers;
 pub(crate) mod stream;
+pub(crate) mod sub_buffers;
 
 use crate::{Device, Event, Result, info::optional};
 
