@@ -5,7 +5,7 @@ use cl_hl::Buffer;
 
 use crate::{
     Bench, Case, KERNELS, KIB, MIB,
-    race::{Entrant, OURS, Timing, time},
+    race::{Entrant, OURS, RAW, Timing, time},
     rivals::{Rival, with_rivals},
     transfers::{pattern, same},
 };
@@ -81,19 +81,30 @@ fn launch(bench: &Bench, bytes: usize) -> Result<Timing> {
 }
 
 /// Each launch writes an uninitialised buffer of its own, which is dropped before the next.
+/// The raw calls reuse one buffer by hand, which is as fast as a pool can be.
 fn temporary(bench: &Bench, bytes: usize) -> Result<Timing> {
     fn rival<'a, R: Rival>(rival: &'a R, data: &'a [u32], batch: u32) -> Result<Entrant<'a>> {
         let x = rival.filled(data)?;
+        let reused = (R::NAME == RAW)
+            .then(|| rival.allocate(data.len()))
+            .transpose()?;
         let (kernel, mut b) = (rival.kernel(KERNELS, "affine", 2, 2)?, 0);
         Ok(Entrant::new(R::NAME, move |check| {
             let (_, took) = time(|| {
                 for index in 0..batch {
                     b += 1;
-                    let y = rival.allocate(data.len())?;
+                    let fresh;
+                    let y = match &reused {
+                        Some(reused) => reused,
+                        None => {
+                            fresh = rival.allocate(data.len())?;
+                            &fresh
+                        }
+                    };
                     // SAFETY: work-item i touches element i of two buffers of this length.
-                    unsafe { rival.launch(&kernel, data.len(), &[&y, &x], &[3, b]) }?;
+                    unsafe { rival.launch(&kernel, data.len(), &[y, &x], &[3, b]) }?;
                     if check && index == 1 {
-                        same(&rival.read_new(&y, data.len())?, &affine(data, b))?;
+                        same(&rival.read_new(y, data.len())?, &affine(data, b))?;
                     }
                 }
                 rival.finish()

@@ -11,9 +11,6 @@ use crate::{
     rivals::{Rival, with_rivals},
 };
 
-/// From this size on, a round trip through a discrete device is written as a stream.
-const STREAMED_FROM: usize = 64 * MIB;
-
 pub const CASES: &[Case] = &[
     case("upload", "", every_size, |bench, bytes| {
         upload(bench, bytes, Form::Blocking)
@@ -34,7 +31,21 @@ pub const CASES: &[Case] = &[
     case("non_blocking", "down", some_sizes, |bench, bytes| {
         download(bench, bytes, Form::Owned)
     }),
-    case("round_trip", "", round_trip_sizes, round_trip),
+    case("round_trip", "", round_trip_sizes, |bench, bytes| {
+        round_trip(bench, bytes, false)
+    }),
+    case(
+        "stream",
+        "",
+        |bench| {
+            if bench.quick {
+                vec![256 * MIB]
+            } else {
+                vec![64 * MIB, 256 * MIB, GIB]
+            }
+        },
+        |bench, bytes| round_trip(bench, bytes, true),
+    ),
 ];
 
 const fn case(
@@ -282,8 +293,9 @@ fn download_new(bench: &Bench, bytes: usize) -> Result<Timing> {
     bench.race(with_rivals!(bench, ours, rival(&data)))
 }
 
-/// Adds one to each element of a `Vec`. The rivals' buffers exist beforehand.
-fn round_trip(bench: &Bench, bytes: usize) -> Result<Timing> {
+/// Adds one to each element of a `Vec`. The rivals' buffers exist beforehand. On a CPU, ours
+/// works in place unless it is `streamed`.
+fn round_trip(bench: &Bench, bytes: usize, streamed: bool) -> Result<Timing> {
     fn rival<'a, R: Rival>(
         rival: &'a R,
         data: &'a [u32],
@@ -311,7 +323,7 @@ fn round_trip(bench: &Bench, bytes: usize) -> Result<Timing> {
         bench.program.kernel("affine")?,
     );
     let (data, expected, shared) = (&data, &expected, &out);
-    let ours = if bench.is_cpu && bytes >= MIB {
+    let ours = if bench.is_cpu && bytes >= MIB && !streamed {
         Entrant::new(OURS, move |check| {
             let mut out = shared.borrow_mut();
             if check {
@@ -329,7 +341,7 @@ fn round_trip(bench: &Bench, bytes: usize) -> Result<Timing> {
             }
             Ok(took)
         })
-    } else if bytes >= STREAMED_FROM {
+    } else if streamed {
         let mut stream = Stream::new(queue.context())?;
         Entrant::new(OURS, move |check| {
             filling(&mut *shared.borrow_mut(), expected, check, |out| {

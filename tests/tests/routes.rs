@@ -212,7 +212,7 @@ fn more_threads_than_there_is_staging_memory_for_all_get_their_data() {
     if !offers(Feature::ThreadedLaunch, runtime() != Runtime::Oclgrind) {
         return;
     }
-    // Each transfer asks for an eighth of the context's limit.
+    // Each transfer asks for nearly a fifth of the context's limit.
     let fixture = on(TransferRoute::Staged { chunk: 8 << 20 });
     let gate = UserEvent::new(&fixture.context).unwrap();
     thread::scope(|threads| {

@@ -13,7 +13,7 @@ use crate::{AsView, Context, Error, Queue, Result, View, ViewMut, quirks, util::
 const LANES: usize = 3;
 /// The default chunk lies between these sizes in bytes, if the devices have the room.
 const MIN_CHUNK: usize = 1 << 20;
-const MAX_CHUNK: usize = 32 << 20;
+const MAX_CHUNK: usize = 64 << 20;
 
 /// Maps a host slice to another through a kernel, a chunk at a time, on one device or several.
 ///
@@ -125,7 +125,7 @@ impl<'a> Stream<'a> {
     }
 
     /// Sets the elements in a chunk. The default is a power of two that suits the data and the
-    /// devices, of at most 32 MiB.
+    /// devices, of at most 64 MiB.
     pub fn chunk_len(mut self, len: usize) -> Self {
         self.chunk_len = Some(len);
         self
@@ -203,7 +203,7 @@ impl<'a> Stream<'a> {
         })
     }
 
-    /// Gives each lane several chunks, whose buffers together fit a device's largest allocation.
+    /// Gives each lane two chunks or more. The lanes' buffers together fit a device's largest allocation.
     fn default_len(&self, total: usize, element: usize) -> usize {
         let (element, lanes) = (element.max(1), self.lanes.len());
         let limits = self
@@ -211,7 +211,7 @@ impl<'a> Stream<'a> {
             .iter()
             .map(|(queue, _)| queue.core.context().max_allocation);
         let room = limits.min().unwrap_or(0) as usize / (2 * LANES);
-        let bytes = (total / (4 * lanes) * element).clamp(MIN_CHUNK, MAX_CHUNK);
+        let bytes = (total / (2 * lanes) * element).clamp(MIN_CHUNK, MAX_CHUNK);
         1 << (bytes.min(room) / element).max(1).ilog2()
     }
 }

@@ -9,10 +9,9 @@ use super::{
 use crate::queue::Access;
 
 /// What one thread copies at a time.
-const BLOCK: usize = 128 << 10;
+const BLOCK: usize = 32 << 10;
 /// From this size on, a transfer would only flush the caches, so its stores go past them.
-const UNCACHED_UP: usize = 0;
-const UNCACHED_DOWN: usize = 16 << 20;
+const UNCACHED_FROM: usize = 16 << 20;
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -43,15 +42,18 @@ pub(super) struct Host {
 
 impl Host {
     /// Starts to copy a range of the packed bytes to `packed` for an upload, or else from it.
+    /// `for_link` says that a device will fetch them, which it does at half the speed from a
+    /// core's cache.
     ///
     /// # Safety
     /// Both sides are valid, apart, and left alone until the ticket has been dropped.
-    pub(super) unsafe fn exchange(self, range: Range<usize>, packed: Address) -> Ticket {
-        let uncached = self.layout.bytes()
-            >= match self.access {
-                Access::Write => UNCACHED_UP,
-                Access::Read => UNCACHED_DOWN,
-            };
+    pub(super) unsafe fn exchange(
+        self,
+        range: Range<usize>,
+        packed: Address,
+        for_link: bool,
+    ) -> Ticket {
+        let uncached = for_link || self.layout.bytes() >= UNCACHED_FROM;
         let block = BLOCK.min(range.len().div_ceil(4).next_multiple_of(64));
         crew::post(range.len().div_ceil(block), move |index| {
             let start = range.start + index * block;

@@ -18,8 +18,8 @@ const LINGER_MICROS: usize = 300;
 
 /// The batches that may have unclaimed blocks, oldest first.
 static OPEN: RwLock<Vec<Arc<Batch>>> = RwLock::new(Vec::new());
-/// Counts the batches ever posted.
-static POSTED: AtomicUsize = AtomicUsize::new(0);
+/// Counts the calls of [`rouse`].
+static ROUSED: AtomicUsize = AtomicUsize::new(0);
 static ASLEEP: Mutex<usize> = Mutex::new(0);
 static WAKE: Condvar = Condvar::new();
 
@@ -69,15 +69,6 @@ pub(super) fn helpers() -> usize {
 
 /// Has `work`, which never panics, called once with each index below `blocks`.
 pub(super) fn post(blocks: usize, work: impl Fn(usize) + Send + Sync + 'static) -> Ticket {
-    static HIRED: OnceLock<()> = OnceLock::new();
-    HIRED.get_or_init(|| {
-        for _ in 0..helpers() {
-            // Without helpers, the ticket's holder does all the work.
-            let _ = thread::Builder::new()
-                .name("cl-hl copy".into())
-                .spawn(serve);
-        }
-    });
     let batch = Arc::new(Batch {
         work: Box::new(work),
         blocks,
@@ -88,17 +79,31 @@ pub(super) fn post(blocks: usize, work: impl Fn(usize) + Send + Sync + 'static) 
     open.retain(|batch| batch.is_open());
     open.push(batch.clone());
     drop(open);
-    POSTED.fetch_add(1, Ordering::Release);
+    rouse();
+    Ticket(batch)
+}
+
+/// Has the helpers look for work. Waking takes a while, so call this before a wait that ends in work.
+pub(super) fn rouse() {
+    static HIRED: OnceLock<()> = OnceLock::new();
+    HIRED.get_or_init(|| {
+        for _ in 0..helpers() {
+            // Without helpers, the ticket's holder does all the work.
+            let _ = thread::Builder::new()
+                .name("cl-hl copy".into())
+                .spawn(serve);
+        }
+    });
+    ROUSED.fetch_add(1, Ordering::Release);
     // That one wakes the others, which would take the caller as long as copying a block.
     if *lock(&ASLEEP) > 0 {
         WAKE.notify_one();
     }
-    Ticket(batch)
 }
 
 fn serve() {
     loop {
-        let seen = POSTED.load(Ordering::Acquire);
+        let seen = ROUSED.load(Ordering::Acquire);
         let open = OPEN.read().unwrap_or_else(PoisonError::into_inner);
         let batch = open.iter().find(|batch| batch.is_open()).cloned();
         drop(open);
@@ -109,9 +114,9 @@ fn serve() {
     }
 }
 
-/// Returns once a batch has been posted after the first `seen`.
+/// Returns once the helpers have been roused more than `seen` times.
 fn rest(seen: usize) {
-    let idle = || POSTED.load(Ordering::Acquire) == seen;
+    let idle = || ROUSED.load(Ordering::Acquire) == seen;
     let until = Instant::now() + Duration::from_micros(LINGER_MICROS as u64);
     while Instant::now() < until {
         if !idle() {

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use cl_core::{call, types::MapFlags};
 
-use super::copy::{Address, Host};
+use super::{
+    copy::{Address, Host},
+    crew,
+};
 use crate::{
     Mode, Queue, Result,
     memory::{Mapping, Memory},
@@ -36,11 +39,12 @@ pub(super) unsafe fn run<M: Mode>(
         Access::Read => MapFlags::READ,
         Access::Write => MapFlags::WRITE_INVALIDATE_REGION,
     };
+    crew::rouse();
     Some(queue.sequence(|queue| {
         let mut mapping = map(queue, memory, usage, flags, offset..offset + len)?;
         let first = Address(mapping.address()?.as_ptr());
         // SAFETY: the range is mapped until the ticket has been dropped.
-        drop(unsafe { host.exchange(0..len, first) });
+        drop(unsafe { host.exchange(0..len, first, false) });
         mapping.end()?;
         queue.core.flush()
     }))

@@ -22,6 +22,7 @@ static PINNED: Mutex<BTreeMap<(usize, usize), usize>> = Mutex::new(BTreeMap::new
 /// A buffer in host memory that stays mapped, and that no command names. It is not initialised.
 pub(super) struct Pin {
     pub(super) first: Address,
+    pub(super) bytes: usize,
     memory: Memory,
     queue: Arc<QueueCore>,
 }
@@ -47,6 +48,7 @@ impl Pin {
         lock(&PINNED).insert(key(context, first.addr()), first.addr() + bytes);
         Ok(Self {
             first: Address(first.cast()),
+            bytes,
             memory,
             queue,
         })

@@ -5,17 +5,18 @@ use std::{collections::VecDeque, ops::Range};
 use super::{
     Part,
     copy::{Address, Host},
-    crew::Ticket,
+    crew::{self, Ticket},
     staging::{BLOCK_BYTES, Lease, Staging},
 };
 use crate::{Event, Mode, Queue, Result, event::Unknown, queue::Access};
 
-/// The rooms of a full ring.
-const ROOMS: usize = 4;
+/// The rooms of a full ring. A device writes a room at half the speed until it has left the caches
+/// of the cores that emptied it, so the ring is larger than overlap alone would need.
+const ROOMS: usize = 6;
 /// How many parts the threads have before them, so that they need not stop between two.
 const COPYING: usize = 2;
 /// The first and last parts have this size: nothing overlaps with their copy or their journey.
-const EDGE: usize = 512 << 10;
+const EDGE: usize = 256 << 10;
 
 /// Enqueues the transfer of a part between the device and a room.
 pub(super) type Dispatch<'a> = dyn FnMut(Part, Address) -> Result<Event> + 'a;
@@ -50,8 +51,7 @@ impl<'a> Pipeline<'a> {
     ) -> Option<Self> {
         let chunk = chunk.max(host.layout.element).min(BLOCK_BYTES);
         let size = chunk.next_multiple_of(64);
-        let blocks = ROOMS.div_ceil(BLOCK_BYTES / size);
-        let lease = staging.lease(queue.context(), queue.device(), blocks)?;
+        let lease = staging.lease(queue.context(), queue.device(), ROOMS, size)?;
         let free = lease.rooms(size).take(ROOMS).collect();
         Some(Self {
             host,
@@ -71,6 +71,7 @@ impl<'a> Pipeline<'a> {
     /// The host memory is valid during the call: for writes, if this is a download.
     pub(super) unsafe fn run(mut self, dispatch: &mut Dispatch<'_>) -> Result<Option<Event>> {
         let mut last = None;
+        crew::rouse();
         match self.host.access {
             Access::Write => loop {
                 while self.copying.len() < COPYING
@@ -131,8 +132,9 @@ impl<'a> Pipeline<'a> {
     /// # Safety
     /// The host memory outlives `self`, and no command is using the room.
     unsafe fn copy(&mut self, load: Load) {
+        let upload = self.host.access == Access::Write;
         // SAFETY: the part fits the room, and the ticket is dropped before the lease.
-        let ticket = unsafe { self.host.exchange(load.packed.clone(), load.room) };
+        let ticket = unsafe { self.host.exchange(load.packed.clone(), load.room, upload) };
         self.copying.push_back((ticket, load));
     }
 

@@ -15,12 +15,12 @@ use super::{
 };
 use crate::{Context, Device, Mode, Queue, memory::Memory, util::lock};
 
-/// Below these sizes, one driver call is the fastest.
-const STAGED_FROM: usize = 4 << 20;
-const MAPPED_FROM: usize = 4 << 20;
-const BACKGROUND_FROM: usize = 16 << 20;
+/// Below this size, one driver call is the fastest.
+const SMALL: usize = 2 << 20;
+/// The same for a transfer that does not block, whose thread and gate cost more.
+const BACKGROUND_FROM: usize = 8 << 20;
 /// A staged transfer has about this many parts, or more if they would not fit a block.
-const PARTS: usize = 8;
+const PARTS: usize = 4;
 
 /// How many contexts have a route other than `Auto`. While none has, small transfers need not
 /// look theirs up.
@@ -130,7 +130,7 @@ impl Drop for Setting {
 /// Whether a transfer goes direct for certain. This costs one load.
 #[inline]
 pub(super) fn is_small(bytes: usize) -> bool {
-    bytes < STAGED_FROM.min(MAPPED_FROM) && OVERRIDDEN.load(Ordering::Relaxed) == 0
+    bytes < SMALL && OVERRIDDEN.load(Ordering::Relaxed) == 0
 }
 
 /// Returns a route other than `Auto`, and the state that it needs.
@@ -146,19 +146,14 @@ pub(super) fn choose<M: Mode>(
     if set != TransferRoute::Auto {
         return (set, staging);
     }
-    if bytes < STAGED_FROM.min(MAPPED_FROM) || crew::helpers() == 0 {
+    if bytes < SMALL || crew::helpers() == 0 {
         return (TransferRoute::Direct, staging);
     }
     let on_host = MemFlags::ALLOC_HOST_PTR | MemFlags::USE_HOST_PTR;
     let route = match staging.setting.place(queue.device()) {
-        Place::Cpu if bytes >= MAPPED_FROM => TransferRoute::Mapped,
+        Place::Cpu => TransferRoute::Mapped,
         Place::Discrete
-            if bytes
-                >= if blocking {
-                    STAGED_FROM
-                } else {
-                    BACKGROUND_FROM
-                }
+            if (blocking || bytes >= BACKGROUND_FROM)
                 && !memory.flags.intersects(on_host)
                 && !Pin::covers(queue.core.context(), host.first.0.addr()) =>
         {

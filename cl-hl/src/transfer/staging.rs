@@ -12,7 +12,7 @@ use crate::{
     util::lock,
 };
 
-/// The size of one pinned allocation, and so of the largest part.
+/// The size of the largest pinned allocation, and so of the largest part.
 pub(super) const BLOCK_BYTES: usize = 8 << 20;
 /// 256 MiB a context.
 const MAX_BLOCKS: usize = 32;
@@ -63,27 +63,32 @@ impl Staging {
         Ok(queue)
     }
 
-    /// Lends up to `wanted` blocks: fewer, or none, at the limit or if the driver refuses.
-    /// It never waits for another transfer, which may be behind a gate.
+    /// Lends `rooms` rooms of `size` bytes, which is at most a block: fewer, or none, at the limit
+    /// or if the driver refuses. It never waits for another transfer, which may be behind a gate.
     pub(super) fn lease(
         &self,
         context: &Context,
         device: &Device,
-        wanted: usize,
+        rooms: usize,
+        size: usize,
     ) -> Option<Lease<'_>> {
+        let bytes = (rooms * size).next_power_of_two().min(BLOCK_BYTES);
+        let wanted = rooms.div_ceil(bytes / size);
         let mut state = lock(&self.blocks);
-        let kept = state.free.len().saturating_sub(wanted);
-        let mut blocks = state.free.split_off(kept);
+        let fitting = state.free.extract_if(.., |block| block.bytes >= bytes);
+        let mut blocks = Vec::from_iter(fitting.take(wanted));
         let reused = blocks.len();
+        // Smaller blocks make way, unless a gate would hold their release back.
+        let outgrown = if reused < wanted && !context.core.gates.is_gated() {
+            mem::take(&mut state.free)
+        } else {
+            Vec::new()
+        };
+        state.count -= outgrown.len();
         let reserved = (wanted - reused).min(MAX_BLOCKS - state.count);
         state.count += reserved;
-        drop(state);
-        let allocate = || {
-            Pin::new::<u8>(
-                self.side_queue(context, device, Access::Write)?,
-                BLOCK_BYTES,
-            )
-        };
+        drop((state, outgrown));
+        let allocate = || Pin::new::<u8>(self.side_queue(context, device, Access::Write)?, bytes);
         blocks.extend((0..reserved).map_while(|_| allocate().ok()));
         lock(&self.blocks).count -= reused + reserved - blocks.len();
         (!blocks.is_empty()).then(|| Lease {
@@ -94,10 +99,10 @@ impl Staging {
 }
 
 impl Lease<'_> {
-    /// Divides the blocks into rooms of `size` bytes, which is at most a block.
+    /// Divides the blocks into rooms of the `size` that was asked for.
     pub(super) fn rooms(&self, size: usize) -> impl Iterator<Item = Address> {
         self.blocks.iter().flat_map(move |block| {
-            (0..BLOCK_BYTES / size).map(move |index| Address(block.first.at(index * size)))
+            (0..block.bytes / size).map(move |index| Address(block.first.at(index * size)))
         })
     }
 
