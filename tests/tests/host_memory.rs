@@ -52,7 +52,13 @@ fn a_pinned_vector_starts_as_zeros_and_outlives_its_context_handle() {
 fn pinned_slices_transfer_in_every_form() {
     let fixture = setup();
     let (context, queue) = (&fixture.context, &fixture.queue);
-    let data = Vec::from_iter(0..70_001u32).repeat(70);
+    // Past every threshold, except on the simulator, which would take seconds.
+    let copies = if runtime() == Runtime::Oclgrind {
+        1
+    } else {
+        31
+    };
+    let data = Vec::from_iter(0..70_001u32).repeat(copies);
     let source = PinnedVec::from_slice(context, &data).unwrap();
     let mut target = PinnedVec::<u32>::zeroed(context, data.len()).unwrap();
     let mut buffer = Buffer::from_slice(queue, &source[3..]).unwrap();

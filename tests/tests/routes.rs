@@ -80,7 +80,13 @@ fn chunks_of_no_bytes_and_of_too_many_are_kept_in_range() {
 #[test]
 fn a_large_odd_transfer_arrives_on_the_default_route_and_when_staged() {
     let fixture = setup();
-    let (queue, data) = (&fixture.queue, pattern(1_000_003, 5).repeat(37));
+    // Longer than the ring, except on the simulator, which would take seconds.
+    let copies = if runtime() == Runtime::Oclgrind {
+        1
+    } else {
+        67
+    };
+    let (queue, data) = (&fixture.queue, pattern(1_000_003, 5).repeat(copies));
     for route in [
         TransferRoute::Auto,
         TransferRoute::Staged { chunk: 8 << 20 },
@@ -276,4 +282,26 @@ fn every_route_refuses_what_the_direct_one_does() {
             "{route:?}: {error}"
         );
     }
+}
+
+#[test]
+fn the_event_of_a_large_transfer_on_a_profiling_queue_is_that_of_the_transfer() {
+    let fixture = setup();
+    let queue = Queue::builder(&fixture.context)
+        .profiling()
+        .build()
+        .unwrap();
+    let data = vec![1u8; 9 << 20];
+    let mut buffer = Buffer::<u8>::zeroed(&queue, data.len()).unwrap();
+    let upload = queue.after(&[]).write(&mut buffer, &data).unwrap();
+    assert_eq!(
+        upload.command_type().unwrap(),
+        cl_hl::CommandType::WriteBuffer
+    );
+    let download = queue.read_owned(&buffer, data).unwrap();
+    assert_eq!(
+        download.event().command_type().unwrap(),
+        cl_hl::CommandType::ReadBuffer
+    );
+    download.wait().unwrap();
 }

@@ -96,3 +96,44 @@ impl Layout {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Host offsets of a box's bytes, in packed order.
+    fn offsets(whole: &Layout, origin: [usize; 3], region: [usize; 3]) -> Vec<usize> {
+        let along = |axis: usize| origin[axis]..origin[axis] + region[axis];
+        let rows = along(2)
+            .flat_map(|z| along(1).map(move |y| z * whole.slice_pitch + y * whole.row_pitch));
+        let row = along(0).start * whole.element..along(0).end * whole.element;
+        rows.flat_map(|first| first + row.start..first + row.end)
+            .collect()
+    }
+
+    #[test]
+    fn parts_tile_every_small_box_and_runs_find_their_bytes() {
+        for case in 0..3usize.pow(6) {
+            let digit = |place| case / 3usize.pow(place) % 3;
+            let mut whole =
+                Layout::packed(1 + digit(0), [1 + 2 * digit(1), 1 + digit(2), 1 + digit(3)]);
+            whole.row_pitch += digit(4);
+            whole.slice_pitch = whole.row_pitch * whole.region[1] + digit(5);
+            for limit in [0, 1, 4, 7, 16, 50, 200] {
+                let mut seen = Vec::new();
+                while seen.len() < whole.bytes() {
+                    let (start, part) = (seen.len(), whole.part(seen.len(), limit));
+                    assert!((1..=limit.max(whole.element)).contains(&part.layout.bytes()));
+                    whole.runs(start..start + part.layout.bytes(), |first, run| {
+                        seen.extend(first..first + run.len())
+                    });
+                    assert_eq!(
+                        seen[start..],
+                        offsets(&whole, part.origin, part.layout.region)
+                    );
+                }
+                assert_eq!(seen, offsets(&whole, [0; 3], whole.region));
+            }
+        }
+    }
+}

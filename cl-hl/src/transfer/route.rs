@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use cl_core::types::{DeviceType, MemFlags};
+use cl_core::types::{DeviceType, MemFlags, QueueProperties};
 
 use super::{
     copy::Host,
@@ -13,7 +13,7 @@ use super::{
     pin::Pin,
     staging::{BLOCK_BYTES, Staging},
 };
-use crate::{Context, Device, Mode, Queue, memory::Memory, util::lock};
+use crate::{Context, Device, Mode, Queue, memory::Memory, queue::Ending, util::lock};
 
 /// Below this size, one driver call is the fastest.
 const SMALL: usize = 2 << 20;
@@ -146,7 +146,13 @@ pub(super) fn choose<M: Mode>(
     if set != TransferRoute::Auto {
         return (set, staging);
     }
-    if bytes < SMALL || crew::helpers() == 0 {
+    // An event's profile is only of use if one command is the whole transfer.
+    let is_profiled = || {
+        let properties = queue.plain().properties();
+        properties.is_ok_and(|set| set.contains(QueueProperties::PROFILING_ENABLE))
+    };
+    let shows_event = !blocking || M::ENDING == Ending::Event;
+    if bytes < SMALL || crew::helpers() == 0 || shows_event && is_profiled() {
         return (TransferRoute::Direct, staging);
     }
     let on_host = MemFlags::ALLOC_HOST_PTR | MemFlags::USE_HOST_PTR;
