@@ -1,5 +1,6 @@
 //! Times cl-hl against opencl3, ocl and raw calls: interleaved, on one device, with checked results.
 
+mod algorithms;
 mod chart;
 mod instructions;
 mod launches;
@@ -33,7 +34,12 @@ struct Case {
     measure: fn(&Bench, usize) -> Result<Timing>,
 }
 
-const CASES: &[&[Case]] = &[transfers::CASES, launches::CASES, warm_build::CASES];
+const CASES: &[&[Case]] = &[
+    transfers::CASES,
+    launches::CASES,
+    warm_build::CASES,
+    algorithms::CASES,
+];
 
 /// What every case is given.
 struct Bench {
