@@ -29,25 +29,16 @@ impl<M: Mode> Queue<M> {
     /// Fails if the command is [refused](crate#why-commands-fail).
     #[doc(alias = "clEnqueueFillBuffer")]
     pub fn fill<T: Pod>(&self, to: &mut impl AsViewMut<T>, value: T) -> Result<M::Done> {
-        self.fill_view(to.as_view_mut().0, value)
-    }
-
-    /// `to` is borrowed mutably.
-    fn fill_view<T: Pod>(&self, to: View<'_, T>, value: T) -> Result<M::Done> {
+        let to = to.as_view_mut().0;
         let bytes = to.bytes();
         if bytes.is_empty() {
             return self.enqueue_nothing(&[to.usage(Access::Write)]);
         }
-        let Some(pattern) = native_pattern(bytemuck::bytes_of(&value)) else {
+        let pattern = native_pattern(bytemuck::bytes_of(&value))
+            .filter(|_| quirks::can_fill_up_to(self.device(), bytes.end));
+        let Some(pattern) = pattern else {
             return self.sequence(|queue| queue.fill_by_doubling(to, value));
         };
-        if bytes.len() > quirks::LONGEST_FILL && to.len() > 1 {
-            let middle = to.len() / 2;
-            return self.sequence(|queue| {
-                queue.fill_view(to.slice(..middle)?, value)?;
-                queue.fill_view(to.slice(middle..)?, value)
-            });
-        }
         // SAFETY: the range is inside the buffer, and is a multiple of the pattern, which the
         // driver copies during the call.
         self.enqueue("fill", &[to.usage(Access::Write)], |slot| unsafe {

@@ -14,9 +14,11 @@ pub(crate) mod sub_buffers;
 
 use crate::{Device, Event, Result, info::optional};
 
-/// The most bytes that one fill is given. NVIDIA's driver counts them in 32 bits, and reports
-/// success for a longer fill after doing only the remainder.
-pub(crate) const LONGEST_FILL: usize = 1 << 30;
+/// NVIDIA's fill counts patterns in 32 bits. From 2^31 of them it hangs, from 2^32 it reports success
+/// after doing only the remainder, and at such an offset it writes out of bounds. Copies are sound.
+pub(crate) fn can_fill_up_to(device: &Device, end: usize) -> bool {
+    i32::try_from(end).is_ok() || !device.has_extension("cl_nv_device_attribute_query")
+}
 
 /// Returns PoCL's major version, or `None` for any other driver.
 pub(crate) fn pocl_major(device: &Device) -> Result<Option<u32>> {

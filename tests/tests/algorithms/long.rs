@@ -115,6 +115,15 @@ fn lengths_over_32_bits_work() {
             (Some(value), Some(value))
         );
     }
+    for start in [(1 << 29) - 9, (1 << 29) + 1, 1 << 31, len - 8] {
+        queue
+            .fill(&mut x.slice_mut(start..start + 8).unwrap(), 3)
+            .unwrap();
+        assert_eq!(sum(queue, &x).unwrap(), EXTRA as u32 + 16);
+        queue
+            .fill(&mut x.slice_mut(start..start + 8).unwrap(), 1)
+            .unwrap();
+    }
     exclusive_scan_in_place(queue, &mut x).unwrap();
     expect_windows(queue, &x, |index| index as u32);
     assert_eq!(sum(queue, &x).unwrap(), triangle(len) as u32);
