@@ -16,7 +16,7 @@ pub use seeded::proptest_config;
 pub use table::{Feature, Runtime};
 
 /// Prints a line that shows even though the test runner captures `eprintln!`.
-fn announce(line: &str) {
+pub fn announce(line: &str) {
     use std::io::Write;
     // With stderr closed there is nobody to tell.
     let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
