@@ -1,7 +1,7 @@
 //! The buffer pool.
 
 use cl_hl::{Buffer, ClMem, Queue, Result, UserEvent};
-use cl_tests::{proptest_config, refused, setup};
+use cl_tests::{proptest_config, refused, setup, within};
 use proptest::{prop_assert, prop_assert_eq, test_runner::TestRunner};
 
 #[test]
@@ -110,4 +110,19 @@ fn a_block_fits_its_buffer_and_wastes_under_a_sixteenth() {
     TestRunner::new(proptest_config(300))
         .run(&(0usize..1 << 20, 0u32..21), property)
         .unwrap();
+}
+
+#[test]
+fn a_new_buffer_does_not_wait_behind_a_gate_on_a_block_s_last_queue() -> Result<()> {
+    let f = setup();
+    let (pool, other) = (f.context.pool(), Queue::new(&f.context)?);
+    drop(pool.zeroed::<u8>(&f.queue, 64)?);
+    let gate = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[gate.event()])?;
+    let read = within(30, || {
+        other.read_to_vec(&pool.from_slice(&other, &[7u8; 64])?)
+    })?;
+    assert_eq!(read, [7; 64]);
+    gate.complete()?;
+    f.queue.finish()
 }

@@ -20,7 +20,8 @@ const SIZE_DIGITS: u32 = 5;
 ///
 /// Each context has one, from [`Context::pool`](crate::Context::pool). Taking a temporary from it saves the driver's
 /// allocation and first touch. A block remembers its queues, so it can be reused at once, on any
-/// queue, while its last commands still run.
+/// queue, while its last commands still run. While commands wait on a
+/// [`UserEvent`](crate::UserEvent), blocks are neither reused nor taken back.
 ///
 /// Idle blocks are freed, oldest first, when they exceed the [cap](Self::set_cap), and all at
 /// once when the driver runs out of memory for any buffer or command of the context.
@@ -96,7 +97,9 @@ impl Pool {
     pub fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<MaybeUninit<T>>> {
         let exact = allocation_size::<T>(&self.context, len)?;
         let bytes = block_size(exact).min(self.context.max_allocation as usize);
-        let reused = lock(&self.shelves).take(bytes);
+        // A block's last queue may since have been gated, and its next user would wait behind that.
+        let is_calm = self.context.gates.is_calm();
+        let reused = is_calm.then(|| lock(&self.shelves).take(bytes)).flatten();
         let block = match reused {
             Some(block) => block,
             None => {
