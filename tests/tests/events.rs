@@ -8,7 +8,9 @@ use std::{
     time::Duration,
 };
 
-use cl_hl::{Buffer, CommandType, Event, ExecutionStatus, Program, Queue, Result, UserEvent, hook};
+use cl_hl::{
+    Buffer, CommandType, Event, ExecutionStatus, NdRange, Program, Queue, Result, UserEvent, hook,
+};
 use cl_tests::{Feature, Runtime, offers, refused, runtime, setup, within};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -338,4 +340,34 @@ fn awaiting_a_long_kernel_does_not_spin() -> Result<()> {
     // An executor may wake a task for no reason now and then.
     assert!(polls <= 5, "{polls} polls");
     Ok(())
+}
+
+#[test]
+fn a_gate_whose_only_command_was_refused_poisons_nothing() -> Result<()> {
+    let f = setup();
+    let mut nothing = Program::build(&f.context, "kernel void f() {}")?.kernel("f")?;
+    let gate = UserEvent::new(&f.context)?;
+    let too_wide = NdRange::new(1 << 20).local(1 << 20);
+    // SAFETY: the kernel does nothing.
+    let launched = unsafe { nothing.launch(&f.queue.after(&[gate.event()]), too_wide, ()) };
+    refused(launched, &["CL_INVALID_WORK_"]);
+    drop(gate);
+    f.queue.finish()
+}
+
+#[test]
+fn an_open_gate_does_not_keep_the_finished_commands_of_other_queues() -> Result<()> {
+    let f = setup();
+    let gate = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[gate.event()])?;
+    let other = Queue::new(&f.context)?;
+    let first = other.marker()?;
+    first.wait()?;
+    // SAFETY: the event is live, and `other` keeps its queue.
+    let witness = unsafe { Event::from_raw_retained(first.as_raw()) }?;
+    drop(first);
+    (0..200).try_for_each(|_| other.finish())?;
+    assert_eq!(witness.reference_count()?, 1);
+    gate.complete()?;
+    f.queue.finish()
 }

@@ -12,10 +12,13 @@ use std::{
     },
 };
 
-use crate::{Error, ErrorKind, Event, Result, quirks, util::lock};
+use crate::{Error, ErrorKind, Event, ExecutionStatus, Result, quirks, util::lock};
 
 const GATED: u8 = 1;
 const POISONED: u8 = 2;
+
+/// How many events are kept before the completed ones are first let go.
+const FIRST_SWEEP: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Gates {
@@ -29,8 +32,10 @@ pub(crate) struct Gates {
 struct Ledger {
     /// The unfinished user events that commands wait on.
     open: Vec<Event>,
-    /// The events of the commands enqueued since the first of them.
+    /// The events of the commands enqueued since the first of them, less those seen to complete.
     dependants: Vec<Event>,
+    /// How many of those were left when they were last looked at.
+    unfinished: usize,
     /// Dropped, like those, when the last of them is settled.
     held: Vec<Box<dyn Send>>,
 }
@@ -70,14 +75,16 @@ impl Gates {
         lock(&self.turn)
     }
 
-    /// Notes that a command is about to wait on a user event.
-    pub(crate) fn open(&self, gate: &Event) {
+    /// Notes that a command is about to wait on a user event, and says whether it is the first.
+    pub(crate) fn open(&self, gate: &Event) -> bool {
         let mut ledger = lock(&self.ledger);
         // Checked under the lock, so that `close` comes after this or sees nothing to do.
-        if gate.is_unsettled_gate() && !ledger.open.contains(gate) {
+        let is_first = gate.is_unsettled_gate() && !ledger.open.contains(gate);
+        if is_first {
             ledger.open.push(gate.clone());
             self.state.fetch_or(GATED, Ordering::AcqRel);
         }
+        is_first
     }
 
     /// Returns the gates that commands wait on.
@@ -85,7 +92,7 @@ impl Gates {
         lock(&self.ledger).open.clone()
     }
 
-    /// Notes that a user event is settled; the last one lets the held values go.
+    /// Notes that no command waits on a user event any more; the last one lets the held values go.
     pub(crate) fn close(&self, gate: &Event) {
         let mut ledger = lock(&self.ledger);
         ledger.open.retain(|open| open != gate);
@@ -103,8 +110,17 @@ impl Gates {
     /// events of its dependants have been released.
     pub(crate) fn keep(&self, event: &Event) {
         let mut ledger = lock(&self.ledger);
-        if !ledger.open.is_empty() {
-            ledger.dependants.push(event.clone());
+        if ledger.open.is_empty() {
+            return;
+        }
+        ledger.dependants.push(event.clone());
+        if ledger.dependants.len() >= FIRST_SWEEP.max(2 * ledger.unfinished) {
+            let is_complete = |it: &mut Event| matches!(it.status(), Ok(ExecutionStatus::Complete));
+            let complete: Vec<_> = ledger.dependants.extract_if(.., is_complete).collect();
+            ledger.unfinished = ledger.dependants.len();
+            // An event may be the last to hold its queue, whose release takes the lock.
+            drop(ledger);
+            drop(complete);
         }
     }
 

@@ -190,7 +190,7 @@ impl QueueCore {
         gates.check()?;
         wait.iter().try_for_each(|event| self.admit(event))?;
         uses.iter().try_for_each(|used| used.bring_to(self))?;
-        wait.iter().for_each(|event| gates.open(event));
+        let opened: Vec<_> = wait.iter().filter(|event| gates.open(event)).collect();
 
         // The turn is never held while blocking.
         let blocking = ending.blocks() && !contended;
@@ -200,12 +200,10 @@ impl QueueCore {
             .as_ref()
             .filter(|_| label != UNRECORDED)
             .map(|it| (it, Instant::now()));
-        let event = self.call(
-            wait,
-            blocking,
-            ending.has_event() || must_wait || recorder.is_some(),
-            enqueue,
-        )?;
+        let want_event = ending.has_event() || must_wait || recorder.is_some();
+        // A refused command waits on nothing, so failing its gates must poison nothing.
+        let event = (self.call(wait, blocking, want_event, enqueue))
+            .inspect_err(|_| opened.iter().for_each(|gate| gates.close(gate)))?;
         drop(turn);
         if let (Some((recorder, enqueued)), Some(event)) = (recorder, &event) {
             recorder.record(label, enqueued, event);
