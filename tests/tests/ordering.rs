@@ -167,3 +167,29 @@ fn hints_work_where_the_device_lists_them() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_buffer_lets_go_of_dropped_queues_and_still_waits_for_their_reads() -> Result<()> {
+    let f = setup();
+    let mut table = Buffer::from_slice(&f.queue, &[1u32; 1 << 14])?;
+    let mut copies = Vec::new();
+    for _ in 0..40 {
+        let mut copy = Buffer::zeroed(&f.queue, table.len())?;
+        Queue::new(&f.context)?.copy(&mut copy, &table)?;
+        copies.push(copy);
+    }
+    f.queue.fill(&mut table, 2)?;
+    for copy in copies {
+        assert!(f.queue.read_to_vec(&copy)?.iter().all(|&it| it == 1));
+    }
+    // A queue holds a reference to its context, on the runtimes that show it.
+    let before = f.context.reference_count()?;
+    for _ in 0..200 {
+        assert_eq!(
+            Queue::new(&f.context)?.read_to_vec(&table.slice(..1)?)?,
+            [2]
+        );
+    }
+    assert!(f.context.reference_count()? < before + 100);
+    Ok(())
+}

@@ -6,7 +6,7 @@ use cl_core::{
     types::QueueProperties,
 };
 
-use super::{Plain, Queue, QueueCore};
+use super::{Queue, QueueCore};
 use crate::{Context, Device, Error, Result, Timeline, context::Held, timeline::Recorder};
 
 /// How urgent a queue's work is beside that of the device's other queues.
@@ -166,11 +166,7 @@ impl QueueBuilder {
             self.properties,
             self.recorder,
         )?;
-        Ok(Queue {
-            core,
-            context: self.context,
-            mode: Plain,
-        })
+        Ok(core.public())
     }
 
     fn hints(&self) -> Result<Vec<cl_queue_properties>> {

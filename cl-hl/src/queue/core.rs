@@ -1,6 +1,6 @@
 //! The state behind a queue, which events and memory refer to.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use cl_core::{Owned, call, cl_sys::cl_command_queue, info, types::QueueProperties};
 
@@ -10,7 +10,7 @@ use crate::{
     context::{ContextCore, Held},
     quirks,
     timeline::Recorder,
-    util::report,
+    util::{lock, report},
 };
 
 /// Its address is the queue's identity for [`Tracker`](super::Tracker).
@@ -21,6 +21,8 @@ pub(crate) struct QueueCore {
     /// The device's local memory in bytes, kept for the check at each launch.
     pub(crate) local_memory: u64,
     pub(super) recorder: Option<Recorder>,
+    /// Alive while a [`Queue`] is, through which alone memory is used.
+    handles: Mutex<Weak<()>>,
 }
 
 impl QueueCore {
@@ -38,6 +40,7 @@ impl QueueCore {
             out_of_order,
             local_memory,
             recorder,
+            handles: Mutex::default(),
         }))
     }
 
@@ -61,11 +64,21 @@ impl QueueCore {
 
     /// Returns the handle that users hold.
     pub(crate) fn public(self: &Arc<Self>) -> Queue {
+        let context = self.context().public();
+        let mut handles = lock(&self.handles);
+        let alive = handles.upgrade().unwrap_or_default();
+        *handles = Arc::downgrade(&alive);
         Queue {
             core: self.clone(),
-            context: self.context().public(),
+            context,
+            alive,
             mode: Plain,
         }
+    }
+
+    /// Whether no [`Queue`] is left. One made later sees what this thread has written so far.
+    pub(super) fn is_abandoned(&self) -> bool {
+        lock(&self.handles).strong_count() == 0
     }
 
     #[inline]

@@ -43,6 +43,8 @@ use crate::{Context, Device, Event, Result, raw::raw_handle};
 pub struct Queue<M = Plain> {
     pub(crate) core: Arc<QueueCore>,
     context: Context,
+    /// Counts the handles.
+    alive: Arc<()>,
     mode: M,
 }
 
@@ -68,6 +70,7 @@ impl Queue {
         Queue {
             core: self.core.clone(),
             context: self.context.clone(),
+            alive: self.alive.clone(),
             mode: After(events),
         }
     }
@@ -173,6 +176,7 @@ impl<M: Mode> Queue<M> {
         Queue {
             core: self.core.clone(),
             context: self.context.clone(),
+            alive: self.alive.clone(),
             mode: Plain,
         }
     }

@@ -24,6 +24,9 @@ use crate::{
     util::{lock, report},
 };
 
+/// From this many readers on, a new one waits for those whose queue has been dropped.
+const MANY_READERS: usize = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
     Read,
@@ -153,6 +156,14 @@ impl<'a> Use<'a> {
             known.marker = None;
         } else {
             wait_for(queue, state.writer.iter())?;
+            if state.readers.len() >= MANY_READERS && queue.context().gates.is_calm() {
+                // The new reader stands in for dropped queues, which would otherwise pile up.
+                self.tracker.publish(&state, None);
+                while let Some(at) = state.readers.iter().position(|it| it.queue.is_abandoned()) {
+                    wait_for(queue, state.readers[at..=at].iter())?;
+                    state.readers.swap_remove(at);
+                }
+            }
             state.readers.push(user);
         }
         self.tracker.publish(&state, Some(queue));
