@@ -44,6 +44,7 @@ fn kernels_take_images_and_samplers() -> Result<()> {
 
 fn every_type_is_read_and_written(queue: &Queue, program: &Program) -> Result<()> {
     let pixels = |len: usize, first: u8| (first..).take(len).map(|i| [i; 4]).collect::<Vec<_>>();
+    let mut ballast = Buffer::<u32>::zeroed(queue, 1 << 20)?;
     for (name, shape) in [
         ("d1", ImageShape::D1(4)),
         ("d1_buffer", ImageShape::D1Buffer(4)),
@@ -54,12 +55,15 @@ fn every_type_is_read_and_written(queue: &Queue, program: &Program) -> Result<()
         let len = shape.extent().iter().product();
         let input = Image::from_slice(queue, shape, &pixels(len, 0))?;
         let mut output = Image::<[u8; 4]>::zeroed(queue, shape)?;
+        // The kernel is still waiting for this when its input is dropped.
+        queue.fill(&mut ballast, 1)?;
         // SAFETY: there is one work-item for each pixel.
         unsafe {
             program
                 .kernel(name)?
                 .launch(queue, shape.extent(), (&mut output, &input))?
         };
+        drop(input);
         assert_eq!(queue.read_image_to_vec(&output)?, pixels(len, 1), "{name}");
         if let Some(buffer) = output.buffer() {
             assert_eq!(queue.read_to_vec(&buffer)?, pixels(len, 1));

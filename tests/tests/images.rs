@@ -598,3 +598,50 @@ fn image_types_are_send_and_sync() {
         Rgba8,
     )>();
 }
+
+#[test]
+fn an_image_may_be_dropped_while_commands_use_it() {
+    with_images(|_, queue| {
+        let mut ballast = Buffer::<u32>::zeroed(queue, 1 << 20)?;
+        for shape in SHAPES {
+            let all = numbered(shape.extent(), 1);
+            let (mut image, mut out) = (Image::zeroed(queue, shape)?, vec![[0; 4]; all.len()]);
+            queue.fill(&mut ballast, 1)?;
+            scope(|scope| {
+                scope.write_image(queue, &mut image, &all)?;
+                scope.read_image(queue, &image, &mut out)?;
+                drop(image);
+                Ok(())
+            })?;
+            assert_eq!(out, all, "{shape:?}");
+            let image = Image::from_slice(queue, shape, &all)?;
+            let mapped = queue.map_image(&image)?;
+            queue.fill(&mut ballast, 2)?;
+            drop(mapped);
+        }
+        queue.finish()
+    });
+}
+
+#[test]
+fn an_image_is_ready_for_the_next_command_of_an_out_of_order_queue() {
+    with_images(|fixture, _| {
+        let properties = fixture
+            .device
+            .queue_on_host_properties()
+            .unwrap_or_default();
+        if !offers(
+            Feature::OutOfOrder,
+            properties.contains(QueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        ) {
+            return Ok(());
+        }
+        // SAFETY: each command on an image waits for the last, by its event or by blocking.
+        let queue = unsafe { Queue::builder(&fixture.context).out_of_order() }.build()?;
+        let mut image = Image::<Rgba8>::zeroed(&queue, [300, 200])?;
+        assert!(queue.read_image_to_vec(&image)? == [Unorm([0; 4]); 60_000]);
+        let filled = queue.after(&[]).fill_image(&mut image, Unorm([3; 4]))?;
+        assert!(queue.after(&[filled]).read_image_to_vec(&image)? == [Unorm([3; 4]); 60_000]);
+        Ok(())
+    });
+}

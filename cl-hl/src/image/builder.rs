@@ -163,7 +163,8 @@ impl ImageBuilder {
                 description.image_row_pitch = row_pitch * size_of::<P>();
             }
             let handle = self.create::<P>(context, shape, MemFlags::empty(), &description)?;
-            Image::new(Memory::new(handle, context, flags), shape)
+            let mut image = Image::new(Memory::new(handle, context, flags), shape)?;
+            image.keep_for(&buffer).map(|()| image)
         };
         match make() {
             Ok(image) => Ok(Image {

@@ -32,7 +32,7 @@ use crate::{
     kernel::{Bind, Binder, Kind},
     memory::{Memory, Sealed},
     queue::{Access, Use},
-    quirks,
+    quirks::{self, image::KeptImage},
     raw::raw_handle,
 };
 
@@ -51,6 +51,8 @@ use crate::{
 /// ```
 pub struct Image<P> {
     pub(crate) memory: Memory,
+    /// Declared before the buffer, which a pool takes back only if nothing else refers to it.
+    kept: Option<KeptImage>,
     /// The buffer that it lies over, whose tracker then stands for both.
     buffer: Option<Buffer<P>>,
     shape: ImageShape,
@@ -111,6 +113,7 @@ impl<P: Pixel> Image<P> {
         }
         Ok(Self {
             memory,
+            kept: None,
             buffer: None,
             shape,
             pixel: PhantomData,
@@ -143,7 +146,9 @@ impl<P: Pixel> Image<P> {
             // SAFETY: the image keeps its buffer alive.
             let handle = unsafe { Owned::from_raw_retained(raw) }?;
             let memory = Memory::adopt(handle, MemObjectType::Buffer)?;
-            image.buffer = Some(Buffer::new(memory, image.shape.extent()[0]));
+            let buffer = Buffer::new(memory, image.shape.extent()[0]);
+            image.keep_for(&buffer)?;
+            image.buffer = Some(buffer);
         }
         Ok(image)
     }
@@ -230,6 +235,14 @@ impl<P> Image<P> {
 
     fn is_only_a_buffer(&self) -> bool {
         quirks::image::is_only_a_buffer(self.memory.context(), self.shape)
+    }
+
+    /// Prepares it to take over the buffer that it lies over.
+    fn keep_for(&mut self, buffer: &Buffer<P>) -> Result<()> {
+        if self.is_only_a_buffer() {
+            self.kept = Some(KeptImage::new(&self.memory, &buffer.memory)?);
+        }
+        Ok(())
     }
 
     /// The allocation that holds the pixels.

@@ -2,11 +2,15 @@
 
 use std::{mem::ManuallyDrop, sync::Arc};
 
-use cl_core::{Owned, cl_sys::cl_sampler};
+use cl_core::{
+    Owned,
+    cl_sys::{cl_mem, cl_sampler},
+};
 
 use crate::{
-    ImageShape,
+    ImageShape, Result,
     context::{ContextCore, Held},
+    memory::Memory,
     queue::{Access, Tracker, Use},
 };
 
@@ -16,6 +20,32 @@ use crate::{
 /// `clEnqueueCopyImageToBuffer`, and refuses `clEnqueueCopyImage`.
 pub(crate) fn is_only_a_buffer(context: &ContextCore, shape: ImageShape) -> bool {
     context.pocl_major.is_some() && matches!(shape, ImageShape::D1Buffer(_))
+}
+
+/// A reference to a 1D image over a buffer, which outlives the commands on that buffer.
+///
+/// For a launch PoCL takes a reference to the buffer only, and reads the image when the kernel
+/// starts.
+pub(crate) struct KeptImage {
+    handle: Option<Held<cl_mem>>,
+    buffer: Arc<Memory>,
+}
+
+impl KeptImage {
+    pub(crate) fn new(image: &Memory, buffer: &Arc<Memory>) -> Result<Self> {
+        // SAFETY: `image` keeps the object alive.
+        let handle = unsafe { Owned::from_raw_retained(image.raw()) }?;
+        Ok(Self {
+            handle: Some(Held::new(handle, image.context())),
+            buffer: buffer.clone(),
+        })
+    }
+}
+
+impl Drop for KeptImage {
+    fn drop(&mut self) {
+        self.buffer.tracker.drop_when_idle(self.handle.take());
+    }
 }
 
 /// A reference to a sampler that outlives the launches that were given it.
