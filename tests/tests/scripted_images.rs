@@ -3,15 +3,12 @@
 use bytemuck::{Pod, Zeroable};
 use cl_hl::{cl_core::cl_sys::*, pixel::Unorm, *};
 use cl_tests::{
-    refused,
+    Fixture, refused,
     scripted::{Config, DeviceConfig, Driver, sweep},
 };
 
 fn queue_of(driver: &Driver) -> Result<Queue> {
-    // SAFETY: a root device lives as long as its driver.
-    Queue::new(&Context::new(&unsafe {
-        Device::from_raw_retained(driver.device(0))
-    }?)?)
+    Ok(Fixture::scripted(driver)?.queue)
 }
 
 #[test]
@@ -77,7 +74,7 @@ fn properties_reach_a_new_driver_and_never_an_old_one() -> Result<()> {
         let samplers = Sampler::builder(AddressingMode::Repeat, FilterMode::Linear).normalized();
         (
             ImageBuilder::new().property(0x4300, 5),
-            samplers.property(name.into(), value),
+            samplers.property(name, value),
         )
     };
     let new = Driver::new(Config::default());
@@ -87,7 +84,7 @@ fn properties_reach_a_new_driver_and_never_an_old_one() -> Result<()> {
         [0x4300, 5, 0]
     );
     let sampler = samplers.build(queue.context())?;
-    assert!(sampler.properties()?.ends_with(&[name.into(), value, 0]));
+    assert!(sampler.properties()?.ends_with(&[name, value, 0]));
     assert_eq!(
         (sampler.addressing_mode()?, sampler.normalized_coords()?),
         (AddressingMode::Repeat, true)

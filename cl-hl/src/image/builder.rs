@@ -223,7 +223,7 @@ fn check_rows(context: &ContextCore, size: [usize; 2], pitch: usize, len: usize)
             device.require_extension("cl_khr_image2d_from_buffer")?;
         }
         let alignment = device.image_pitch_alignment()?.max(1) as usize;
-        if pitch % alignment != 0 {
+        if !pitch.is_multiple_of(alignment) {
             return Err(Error::invalid(format!(
                 "a row pitch of {pitch} pixels is not a multiple of the device's {alignment}"
             )));

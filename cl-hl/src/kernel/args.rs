@@ -21,6 +21,8 @@ use crate::{AsView, Buffer, Result, View, ViewMut, queue::Access};
 /// | `global T*` in shared memory | `&` or `&mut` [`Shared<T>`](crate::Shared), its views, [`Linked`](crate::Linked) |
 /// | `queue_t` | `&`[`DeviceQueue`](crate::DeviceQueue) |
 /// | `local T*` | [`Local<T>`] |
+/// | `image2d_t` and the like | `&`[`Image<P>`](crate::Image) if `read_only`, else `&mut Image<P>` |
+/// | `sampler_t` | `&`[`Sampler`](crate::Sampler) |
 /// | `pipe T` | `&mut` [`Pipe<T>`](crate::Pipe) |
 ///
 /// Where both sides name a built-in type, they must be the same.

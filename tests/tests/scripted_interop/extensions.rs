@@ -61,10 +61,10 @@ unsafe fn reply<T>(
 /// # Safety
 /// `list` has `count` events.
 unsafe fn waits<'a>(count: u32, list: *const cl_event) -> &'a [cl_event] {
-    // SAFETY: the caller's promise.
     if count == 0 {
         &[]
     } else {
+        // SAFETY: the list has that many events.
         unsafe { slice::from_raw_parts(list, count as usize) }
     }
 }
