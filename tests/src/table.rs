@@ -102,7 +102,7 @@ features! {
     MutableDispatch "Mutable dispatch" [Intel Pocl7],
     Semaphores "Semaphores" [Nvidia],
     SemaphoreExport "Exporting semaphores" [],
-    ExternalMemory "External memory" [],
+    ExternalMemory "External memory" [Nvidia],
     GlSharing "GL sharing" [],
     SubDevices "Sub-devices" [Pocl Intel Pocl7],
     DeviceQueues "On-device queues" [Intel],

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cl_hl::{cl_core::cl_sys::*, pixel::Unorm, *};
 use cl_tests::{
     Fixture, refused,
-    scripted::{Config, DeviceConfig, Driver, sweep},
+    scripted::{Config, DeviceConfig, Driver, Which, sweep},
 };
 
 fn queue_of(driver: &Driver) -> Result<Queue> {
@@ -233,4 +233,49 @@ fn large_images_and_rectangles_are_staged_by_default_on_a_discrete_device() -> R
         assert_eq!(count > 1, is_staged, "{count} calls of {name}");
     }
     Ok(())
+}
+
+#[test]
+fn rectangles_and_copies_that_the_driver_refuses_arrive_all_the_same() {
+    sweep(
+        "refused rectangles and image copies",
+        Config::deferred(),
+        |driver| {
+            for name in [
+                "clEnqueueReadBufferRect",
+                "clEnqueueWriteBufferRect",
+                "clEnqueueCopyBufferRect",
+                "clEnqueueCopyImageToBuffer",
+                "clEnqueueCopyBufferToImage",
+            ] {
+                driver.fail_call(Which::Every(name), CL_INVALID_VALUE);
+            }
+            let queue = queue_of(driver)?;
+            let (data, size) = ([1u32, 2, 3, 4, 5, 6], [1, 3, 2]);
+            let rect = Rect::new(size).at([1]).within([2, 4]);
+            let (mut spread, mut packed) =
+                (Buffer::zeroed(&queue, 14)?, Buffer::zeroed(&queue, 6)?);
+            queue.write_rect(&mut spread, rect, &data, size)?;
+            assert_eq!(
+                queue.read_to_vec(&spread)?,
+                [0, 1, 0, 2, 0, 3, 0, 0, 0, 4, 0, 5, 0, 6]
+            );
+            assert_eq!(
+                queue.read_rect_owned(&spread, rect, [0; 6], size)?.wait()?,
+                data
+            );
+            queue.copy_rect(&mut packed, size, &spread, rect)?;
+            let mut hidden = ImageBuilder::new()
+                .flags(MemFlags::HOST_NO_ACCESS)
+                .zeroed(&queue, [4, 2])?;
+            queue.copy_buffer_to_image(&mut hidden.region_mut([1, 0], [3, 2])?, &packed)?;
+            let mut out = Buffer::zeroed(&queue, 8)?;
+            queue
+                .after(&[])
+                .copy_image_to_buffer(&mut out, &hidden)?
+                .wait()?;
+            assert_eq!(queue.read_to_vec(&out)?, [0, 1, 2, 3, 0, 4, 5, 6]);
+            Ok::<_, Error>(())
+        },
+    );
 }

@@ -115,7 +115,7 @@ impl ImageBuilder {
     }
 
     /// The caller writes every pixel before it hands the image out.
-    fn uninit<P: Pixel>(&self, queue: &Queue, shape: ImageShape) -> Result<Image<P>> {
+    pub(super) fn uninit<P: Pixel>(&self, queue: &Queue, shape: ImageShape) -> Result<Image<P>> {
         let ImageShape::D1Buffer(len) = shape else {
             let memory = self.allocate::<P>(queue.core.context(), shape, 0, 0)?;
             return Image::new(memory, shape);

@@ -69,7 +69,7 @@ impl<M: Mode> Queue<M> {
             return self.enqueue_nothing(&uses);
         }
         // SAFETY: the box is inside the image, and the view has as many pixels.
-        self.enqueue("copy image to buffer", &uses, |slot| unsafe {
+        let direct = self.enqueue("copy image to buffer", &uses, |slot| unsafe {
             call::enqueue_copy_image_to_buffer(
                 slot.queue,
                 from.raw(),
@@ -79,7 +79,8 @@ impl<M: Mode> Queue<M> {
                 to.bytes().start,
                 slot.events,
             )
-        })
+        });
+        self.or_detour(direct, from, Read, to)
     }
 
     /// Copies a buffer or view into an image or region, row after row, on the device.
@@ -96,7 +97,7 @@ impl<M: Mode> Queue<M> {
     }
 
     /// `to` is borrowed mutably.
-    pub(super) fn copy_view_to_region<P>(
+    pub(super) fn copy_view_to_region<P: Pixel>(
         &self,
         to: Region<'_, P>,
         from: View<'_, P>,
@@ -110,7 +111,7 @@ impl<M: Mode> Queue<M> {
             return self.enqueue_nothing(&uses);
         }
         // SAFETY: the box is inside the image, and the view has as many pixels.
-        self.enqueue("copy buffer to image", &uses, |slot| unsafe {
+        let direct = self.enqueue("copy buffer to image", &uses, |slot| unsafe {
             call::enqueue_copy_buffer_to_image(
                 slot.queue,
                 from.raw(),
@@ -120,6 +121,7 @@ impl<M: Mode> Queue<M> {
                 to.size.as_ptr(),
                 slot.events,
             )
-        })
+        });
+        self.or_detour(direct, to, Write, from)
     }
 }

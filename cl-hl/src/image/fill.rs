@@ -29,7 +29,7 @@ impl<M: Mode> Queue<M> {
         if let Some(view) = to.line() {
             return self.fill(&mut ViewMut(view), pixel);
         }
-        let colour = exact_colour(pixel).filter(|_| !to.image.is_only_a_buffer());
+        let colour = exact_colour(pixel).filter(|_| !to.image.is_fragile());
         let Some(colour) = colour else {
             return self.sequence(|queue| queue.fill_from_buffer(to, pixel));
         };

@@ -1,11 +1,16 @@
 //! Mapping images into the host's address space.
 
-use std::{fmt, marker::PhantomData, ops::Deref, ptr::NonNull};
+use std::{fmt, marker::PhantomData, mem, ops::Deref, ptr::NonNull};
 
 use cl_core::{call, types::MemObjectType};
 
 use super::{AsRegion, AsRegionMut, Region, pixel::Pixel};
-use crate::{Error, Mode, Queue, Result, memory::Mapping, queue::Access, transfer::Layout};
+use crate::{
+    Error, Mode, Queue, Result,
+    memory::Mapping,
+    queue::{Access, Slot},
+    transfer::Layout,
+};
 
 /// An image's pixels, readable row by row until this is dropped.
 ///
@@ -93,34 +98,54 @@ impl<M: Mode> Queue<M> {
             return Ok(mapped);
         }
         let (mut row_pitch, mut slice_pitch) = (0, 0);
-        let (storage, raw) = (region.image.storage(), region.raw());
-        // SAFETY: the box is inside the image, and the pitches go to locals.
-        let mapping = Mapping::new(
-            self,
-            storage,
-            raw,
-            usage,
-            0..usize::MAX,
-            |slot, flags| unsafe {
-                call::enqueue_map_image(
-                    slot.queue,
-                    raw,
-                    slot.blocking,
-                    flags,
-                    region.raw_origin().as_ptr(),
-                    region.size.as_ptr(),
-                    &raw mut row_pitch,
-                    &raw mut slice_pitch,
-                    slot.events,
-                )
-            },
-        )?;
-        // The layers of a 1D array are our rows.
-        if region.image.shape.mem_type() == MemObjectType::Image1dArray && slice_pitch != 0 {
+        let (storage, raw) = (region.image.storage(), region.target().raw());
+        let line = region.line().map(|view| view.bytes());
+        let (mut origin, mut size) = (region.raw_origin(), region.size);
+        // The layers of a 1D array are our rows. Rusticl maps from the first, whatever is asked.
+        let is_layered = region.image.shape.mem_type() == MemObjectType::Image1dArray;
+        let skipped = if is_layered {
+            mem::take(&mut origin[1])
+        } else {
+            0
+        };
+        size[1] += skipped;
+        let map = |Slot {
+                       queue,
+                       blocking,
+                       events,
+                   }: Slot<'_>,
+                   flags| {
+            let (origin, size) = (origin.as_ptr(), size.as_ptr());
+            let (row, slice) = (&raw mut row_pitch, &raw mut slice_pitch);
+            // SAFETY: the box is inside the object, and the pitches go to locals.
+            unsafe {
+                match &line {
+                    Some(bytes) => call::enqueue_map_buffer(
+                        queue,
+                        raw,
+                        blocking,
+                        flags,
+                        bytes.start,
+                        bytes.len(),
+                        events,
+                    ),
+                    None => call::enqueue_map_image(
+                        queue, raw, blocking, flags, origin, size, row, slice, events,
+                    ),
+                }
+            }
+        };
+        let mapping = Mapping::new(self, storage, raw, usage, 0..usize::MAX, map)?;
+        if is_layered && slice_pitch != 0 {
             row_pitch = slice_pitch;
         }
-        mapped.layout = pitched::<P>(region.size, row_pitch, slice_pitch)?;
-        mapped.first = mapping.address()?;
+        let layout = pitched::<P>(size, row_pitch, slice_pitch)?;
+        // SAFETY: that row is inside the mapping.
+        mapped.first = unsafe { mapping.address::<P>()?.byte_add(skipped * row_pitch) };
+        mapped.layout = Layout {
+            region: region.size,
+            ..layout
+        };
         mapped.mapping = Some(mapping);
         Ok(mapped)
     }

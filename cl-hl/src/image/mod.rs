@@ -2,6 +2,7 @@
 
 mod builder;
 mod commands;
+mod detour;
 mod fill;
 mod formats;
 mod map;
@@ -16,7 +17,7 @@ use std::{any::type_name, fmt, marker::PhantomData};
 
 pub use builder::ImageBuilder;
 use cl_core::{
-    Owned, Version,
+    Owned, Status, Version,
     cl_sys::cl_mem,
     info,
     types::{ImageFormat, MemFlags, MemObjectType},
@@ -140,11 +141,17 @@ impl<P: Pixel> Image<P> {
 
     fn adopt(handle: Owned<cl_mem>) -> Result<Self> {
         let mut image = Self::wrap(handle)?;
-        if image.is_only_a_buffer()
+        if matches!(image.shape, ImageShape::D1Buffer(_))
             && let Some(raw) = image.associated_memobject()?
         {
             // SAFETY: the image keeps its buffer alive.
-            let handle = unsafe { Owned::from_raw_retained(raw) }?;
+            let handle = match unsafe { Owned::from_raw_retained(raw) } {
+                // Intel's runtime disowns a buffer that only its image refers to.
+                Err(error) if error.status() == Some(Status::CL_INVALID_MEM_OBJECT) => {
+                    return Ok(image);
+                }
+                handle => handle?,
+            };
             let memory = Memory::adopt(handle, MemObjectType::Buffer)?;
             let buffer = Buffer::new(memory, image.shape.extent()[0]);
             image.keep_for(&buffer)?;
@@ -233,13 +240,13 @@ impl<P> Image<P> {
         })
     }
 
-    fn is_only_a_buffer(&self) -> bool {
-        quirks::image::is_only_a_buffer(self.memory.context(), self.shape)
+    fn is_fragile(&self) -> bool {
+        quirks::image::is_fragile(self.memory.context(), self.shape)
     }
 
     /// Prepares it to take over the buffer that it lies over.
     fn keep_for(&mut self, buffer: &Buffer<P>) -> Result<()> {
-        if self.is_only_a_buffer() {
+        if self.is_fragile() {
             self.kept = Some(KeptImage::new(&self.memory, &buffer.memory)?);
         }
         Ok(())

@@ -4,9 +4,10 @@ use std::fmt;
 
 use cl_core::cl_sys::cl_mem;
 
-use super::Image;
+use super::{Image, ImageShape};
 use crate::{
     Result, View,
+    memory::Memory,
     queue::{Access, Use},
     transfer::rect::{check_inside, padded, volume},
 };
@@ -76,15 +77,17 @@ impl<'a, P> Region<'a, P> {
         volume(self.size)
     }
 
-    /// Its pixels as elements, if commands are to go to the buffer under the image.
+    /// Its pixels as elements, if it is of a 1D image over a buffer. Commands then go to the
+    /// buffer: given the image, PoCL 3 crashes and Rusticl counts bytes for pixels.
     pub(super) fn line(&self) -> Option<View<'a, P>> {
-        let buffer = self
-            .image
-            .buffer()
-            .filter(|_| self.image.is_only_a_buffer())?;
-        buffer
-            .slice(self.origin[0]..self.origin[0] + self.len())
-            .ok()
+        let is_line = matches!(self.image.shape, ImageShape::D1Buffer(_));
+        let (buffer, first) = (self.image.buffer().filter(|_| is_line)?, self.origin[0]);
+        buffer.slice(first..first + self.len()).ok()
+    }
+
+    /// The object that transfers and maps go to.
+    pub(super) fn target(&self) -> &'a Memory {
+        self.line().map_or(&self.image.memory, |view| view.memory)
     }
 
     pub(super) fn raw(&self) -> cl_mem {

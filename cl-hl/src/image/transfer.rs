@@ -10,7 +10,7 @@ use crate::{
     queue::{Access, Slot},
     transfer::{
         Command, Job, Part, populate,
-        rect::{same_size, source_first},
+        rect::{self, same_size, source_first},
     },
     util::same_length,
 };
@@ -35,13 +35,28 @@ impl<'a, P> Region<'a, P> {
             Access::Read => "read image",
             Access::Write => "write image",
         };
-        let first = host
-            .cast::<c_void>()
-            .cast_mut()
-            .wrapping_byte_add(placed.start);
-        let command = command(self.image.shape.mem_type(), self.origin, access);
-        let (memory, usage) = (&self.image.memory, self.usage(access));
-        Job::new(label, memory, usage, first, placed.layout, command)
+        let (first, command) = (placed.first(host), self.command(access));
+        Job::new(
+            label,
+            self.target(),
+            self.usage(access),
+            first,
+            placed.layout,
+            command,
+        )
+    }
+
+    /// Moves parts of the region between the host and its [`target`](Self::target).
+    pub(super) fn command(self, access: Access) -> impl Command + use<P> {
+        let line = self
+            .line()
+            .and_then(|view| view.locate(self.size.into()).ok());
+        let of_buffer = line.map(|placed| rect::command(placed, access));
+        let of_image = command(self.image.shape.mem_type(), self.origin, access);
+        move |slot: Slot<'_>, object: cl_mem, part: Part, host: *mut c_void| match &of_buffer {
+            Some(of_buffer) => of_buffer(slot, object, part, host),
+            None => of_image(slot, object, part, host),
+        }
     }
 }
 

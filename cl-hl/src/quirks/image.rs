@@ -14,11 +14,9 @@ use crate::{
     queue::{Access, Tracker, Use},
 };
 
-/// Whether fills and copies must treat the image as its buffer.
-///
-/// Given a 1D image over a buffer, PoCL 3 crashes in `clEnqueueFillImage` and
-/// `clEnqueueCopyImageToBuffer`, and refuses `clEnqueueCopyImage`.
-pub(crate) fn is_only_a_buffer(context: &ContextCore, shape: ImageShape) -> bool {
+/// Whether this is a 1D image over a buffer on PoCL, which must be [kept](KeptImage), and must
+/// not be given to `clEnqueueFillImage`: that crashes PoCL 3.
+pub(crate) fn is_fragile(context: &ContextCore, shape: ImageShape) -> bool {
     context.pocl_major.is_some() && matches!(shape, ImageShape::D1Buffer(_))
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod image;
 pub(crate) mod pipe;
 pub(crate) mod program;
 pub(crate) mod read_maps;
+pub(crate) mod rect;
 pub(crate) mod semaphore;
 pub(crate) mod shared;
 pub(crate) mod stream;

@@ -1,6 +1,6 @@
 //! The range and pitch arithmetic of rectangles, for buffers, images and host slices.
 
-use std::{array, iter};
+use std::{array, ffi::c_void, iter};
 
 use crate::{
     Error, Result,
@@ -119,19 +119,42 @@ impl Placed {
         self.layout.bytes() == 0
     }
 
-    /// Places one of its elements as the buffer calls do: in bytes, rows and slices.
-    pub(super) fn raw_origin(&self, element: [usize; 3]) -> [usize; 3] {
-        let Layout {
-            row_pitch,
-            slice_pitch,
-            ..
-        } = self.layout;
-        let byte = self.start + self.layout.offset(element);
-        [
-            byte % row_pitch,
-            byte % slice_pitch / row_pitch,
-            byte / slice_pitch,
-        ]
+    /// Whether it is a plain range of bytes.
+    pub(super) fn is_one_row(&self) -> bool {
+        self.layout.region[1..] == [1, 1]
+    }
+
+    /// Points to its first element in the array that it was checked against.
+    pub(crate) fn first<T>(&self, array: *const [T]) -> *mut c_void {
+        array
+            .cast::<c_void>()
+            .cast_mut()
+            .wrapping_byte_add(self.start)
+    }
+
+    /// Returns a box inside it.
+    pub(super) fn piece(&self, origin: [usize; 3], region: [usize; 3]) -> Self {
+        Self {
+            start: self.start + self.layout.offset(origin),
+            layout: Layout {
+                region,
+                ..self.layout
+            },
+        }
+    }
+
+    /// Its origin in bytes, rows and slices, and its pitches, as the buffer calls take them.
+    /// With one slice, the slice pitch is 0.
+    pub(super) fn raw(&self) -> ([usize; 3], usize, usize) {
+        let (start, row, slice) = (self.start, self.layout.row_pitch, self.layout.slice_pitch);
+        if self.layout.region[2] == 1 {
+            return ([start % row, start / row, 0], row, 0);
+        }
+        (
+            [start % row, start % slice / row, start / slice],
+            row,
+            slice,
+        )
     }
 }
 

@@ -6,6 +6,7 @@ mod record;
 
 use bytemuck::Pod;
 use cl_core::call;
+pub(crate) use job::command;
 use job::job;
 use layout::Placed;
 pub use layout::Rect;
@@ -13,7 +14,11 @@ pub(crate) use layout::{check_inside, padded, same_size, source_first, volume};
 
 use crate::{
     AsView, AsViewMut, Buffer, Mode, Queue, Refused, Result, Scope, Transfer, View,
-    queue::Access::{Read, Write},
+    queue::{
+        Access::{Read, Write},
+        Slot,
+    },
+    quirks,
 };
 
 impl<M: Mode> Queue<M> {
@@ -134,21 +139,26 @@ impl<M: Mode> Queue<M> {
         (from, source): (View<'_, U>, Placed),
     ) -> Result<M::Done> {
         let uses = [from.usage(Read), to.usage(Write)];
-        // SAFETY: both boxes are inside their buffers, and each array has three entries.
-        self.enqueue("copy rectangle", &uses, |slot| unsafe {
-            call::enqueue_copy_buffer_rect(
-                slot.queue,
-                from.raw(),
-                to.raw(),
-                source.raw_origin([0; 3]).as_ptr(),
-                target.raw_origin([0; 3]).as_ptr(),
-                source.layout.raw_region().as_ptr(),
-                source.layout.row_pitch,
-                source.layout.slice_pitch,
-                target.layout.row_pitch,
-                target.layout.slice_pitch,
-                slot.events,
-            )
+        let piece = |Slot { queue, events, .. }: Slot<'_>, origin, size| {
+            let (target, source) = (target.piece(origin, size), source.piece(origin, size));
+            let ((to_at, to_row, to_slice), (at, row, slice)) = (target.raw(), source.raw());
+            let (from, to, region) = (from.raw(), to.raw(), source.layout.raw_region());
+            // SAFETY: both pieces are inside their buffers, and each array has three entries.
+            unsafe {
+                if source.is_one_row() {
+                    let (start, to_start) = (source.start, target.start);
+                    return call::enqueue_copy_buffer(
+                        queue, from, to, start, to_start, region[0], events,
+                    );
+                }
+                let (at, to_at, region) = (at.as_ptr(), to_at.as_ptr(), region.as_ptr());
+                call::enqueue_copy_buffer_rect(
+                    queue, from, to, at, to_at, region, row, slice, to_row, to_slice, events,
+                )
+            }
+        };
+        self.enqueue("copy rectangle", &uses, |slot| {
+            quirks::rect::enqueue(slot, source.layout.region, &piece)
         })
     }
 }
@@ -193,7 +203,7 @@ impl<'env> Scope<'env> {
 
 impl<T> View<'_, T> {
     /// Checks a rectangle against the view, and places it in the view's buffer.
-    fn locate(&self, rect: Rect) -> Result<Placed> {
+    pub(crate) fn locate(&self, rect: Rect) -> Result<Placed> {
         let mut placed = rect.locate::<T>(self.len())?;
         placed.start += self.bytes().start;
         Ok(placed)
