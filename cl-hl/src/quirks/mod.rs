@@ -21,6 +21,10 @@ pub(crate) fn can_fill_up_to(device: &Device, end: usize) -> bool {
     i32::try_from(end).is_ok() || !device.has_extension("cl_nv_device_attribute_query")
 }
 
+/// The most bytes for one fill of shared memory, which on NVIDIA has the faults of a buffer's fill
+/// but takes no offset.
+pub(crate) const LONGEST_FILL: usize = 1 << 30;
+
 /// Returns PoCL's major version, or `None` for any other driver.
 pub(crate) fn pocl_major(device: &Device) -> Result<Option<u32>> {
     // SAFETY: the device and its platform are live.

@@ -1,6 +1,6 @@
 //! Lengths at which totals are reduced again, scans gain levels, and indices pass 32 bits.
 
-use cl_hl::{Buffer, DeviceType, Queue, algorithms::*};
+use cl_hl::{Buffer, Device, DeviceType, Queue, Shared, SharedKind, algorithms::*};
 use cl_tests::{Feature, Runtime, offers, runtime, setup};
 
 /// An odd number, so that multiplying by it permutes the `u32`s.
@@ -95,15 +95,42 @@ fn a_long_permutation_sorts_back() {
     assert_eq!(max(queue, &values).unwrap(), Some(0));
 }
 
+fn offers_long_buffers(device: &Device) -> bool {
+    let fits = !device.device_type().unwrap().contains(DeviceType::CPU)
+        && device.max_mem_alloc_size().unwrap() > 17 << 30
+        && device.global_mem_size().unwrap() > 48 << 30;
+    offers(Feature::LongBuffers, fits)
+}
+
+#[test]
+fn shared_memory_over_32_bits_is_filled_to_its_end() {
+    let fixture = setup();
+    let queue = &fixture.queue;
+    if !offers_long_buffers(&fixture.device) {
+        return;
+    }
+    let len = usize::try_from(1u64 << 32).unwrap() + 4096;
+    let mut x = Shared::<u8>::zeroed(queue, SharedKind::CoarseSvm, len).unwrap();
+    queue
+        .fill_shared(&mut x.slice_mut(1..).unwrap(), 7)
+        .unwrap();
+    let read = |at: usize| {
+        queue
+            .read_shared_to_vec(&x.slice(at..at + 2).unwrap())
+            .unwrap()
+    };
+    assert_eq!(read(0), [0, 7]);
+    for at in [1 << 30, 1 << 31, len - 4096, len - 2] {
+        assert_eq!(read(at), [7, 7], "at {at}");
+    }
+}
+
 #[test]
 fn lengths_over_32_bits_work() {
     const EXTRA: usize = 10_000;
     let fixture = setup();
-    let (queue, device) = (&fixture.queue, &fixture.device);
-    let fits = !device.device_type().unwrap().contains(DeviceType::CPU)
-        && device.max_mem_alloc_size().unwrap() > 17 << 30
-        && device.global_mem_size().unwrap() > 48 << 30;
-    if !offers(Feature::LongBuffers, fits) {
+    let queue = &fixture.queue;
+    if !offers_long_buffers(&fixture.device) {
         return;
     }
     let len = usize::try_from(1u64 << 32).unwrap() + EXTRA;
