@@ -89,7 +89,7 @@ macro_rules! features {
 
 features! {
     Pipes "Pipes" [Intel],
-    Images "Images" [Pocl Intel Pocl7 Oclgrind Nvidia],
+    Images "Images" [Pocl Intel Pocl7 Oclgrind Rusticl Nvidia],
     ImagesOverBuffers2d "2D images over buffers" [Intel],
     CoarseSvm "Coarse-grained SVM" [Pocl Intel Pocl7 Nvidia],
     FineSvm "Fine-grained SVM" [Pocl Intel Pocl7],

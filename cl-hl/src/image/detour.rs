@@ -1,6 +1,6 @@
 //! Copies between a buffer and an image that the driver refuses to make in one command.
 //!
-//! NVIDIA's driver refuses valid ones for some types of image. They go through pinned memory
+//! NVIDIA's driver refuses valid ones for a part of a 1D array. They go through pinned memory
 //! instead, as a chain of commands that does not block.
 
 use std::ptr;
