@@ -43,6 +43,7 @@ fn reading_past_the_end_is_refused_with_the_range_and_length() -> Result<()> {
 #[test]
 fn ranges_resolve_as_those_of_a_slice_do() {
     use std::ops::Bound;
+    type Bounds = (Bound<usize>, Bound<usize>);
     let f = setup();
     let model: Vec<u16> = (0..20).collect();
     let buffer = Buffer::from_slice(&f.queue, &model).unwrap();
@@ -55,16 +56,15 @@ fn ranges_resolve_as_those_of_a_slice_do() {
             Just(Bound::Unbounded)
         ]
     };
-    let property =
-        |(outer, inner): ((Bound<usize>, Bound<usize>), (Bound<usize>, Bound<usize>))| {
-            let view = buffer.slice(outer).and_then(|view| view.slice(inner));
-            let found = view.ok().map(|view| f.queue.read_to_vec(&view).unwrap());
-            prop_assert_eq!(
-                found.as_deref(),
-                model.get(outer).and_then(|slice| slice.get(inner))
-            );
-            Ok(())
-        };
+    let property = |(outer, inner): (Bounds, Bounds)| {
+        let view = buffer.slice(outer).and_then(|view| view.slice(inner));
+        let found = view.ok().map(|view| f.queue.read_to_vec(&view).unwrap());
+        prop_assert_eq!(
+            found.as_deref(),
+            model.get(outer).and_then(|slice| slice.get(inner))
+        );
+        Ok(())
+    };
     TestRunner::new(proptest_config(1000))
         .run(&((bound(), bound()), (bound(), bound())), property)
         .unwrap();

@@ -193,3 +193,31 @@ fn a_buffer_lets_go_of_dropped_queues_and_still_waits_for_their_reads() -> Resul
     assert!(f.context.reference_count()? < before + 100);
     Ok(())
 }
+
+#[test]
+fn a_gate_s_holder_drops_a_guard_while_other_threads_map_behind_the_gate() -> Result<()> {
+    let f = setup();
+    if !offers(Feature::ThreadedLaunch, runtime() != Runtime::Oclgrind) {
+        return Ok(());
+    }
+    let table = Buffer::from_slice(&f.queue, &[5u32; 64])?;
+    let (queue, context, table) = (&f.queue, &f.context, &table);
+    let rounds = || {
+        (0..500).try_for_each(|_| {
+            let (guard, gate) = (queue.map(table)?, UserEvent::new(context)?);
+            queue.wait_for(&[gate.event()])?;
+            thread::yield_now();
+            drop(guard);
+            gate.complete()
+        })
+    };
+    within(60, || {
+        thread::scope(|scope| {
+            let maps = || (0..1000).for_each(|_| assert_eq!(queue.map(table).unwrap()[3], 5));
+            for _ in 0..3 {
+                scope.spawn(maps);
+            }
+            rounds()
+        })
+    })
+}

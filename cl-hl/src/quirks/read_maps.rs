@@ -14,9 +14,17 @@ use crate::{
     util::lock,
 };
 
-/// The unmaps that the next map must follow.
+/// The lock is never held while blocking, since a gate's holder may need it to drop a guard.
 #[derive(Default)]
-pub(crate) struct ReadMaps(Mutex<Vec<Event>>);
+pub(crate) struct ReadMaps(Mutex<Pending>);
+
+#[derive(Default)]
+struct Pending {
+    /// The maps that the next unmap must follow.
+    maps: Vec<Event>,
+    /// The unmaps that the next map must follow.
+    unmaps: Vec<Event>,
+}
 
 impl ReadMaps {
     pub(crate) fn map<M: Mode>(
@@ -26,31 +34,25 @@ impl ReadMaps {
         map: impl FnMut(Slot<'_>) -> cl_core::Result<()>,
     ) -> Result<M::Done> {
         queue.sequence(|queue| {
-            // Blocking behind a gate must not keep its holder from dropping a guard.
+            // A map behind a gate would hold up the queues that unmap meanwhile.
             if queue.core.context().gates.is_gated() {
                 // SAFETY: the slot holds a live queue.
-                queue
-                    .enqueue_with_event("map", &[usage], |slot| unsafe {
-                        call::enqueue_marker_with_wait_list(slot.queue, slot.events)
-                    })?
-                    .wait()?;
+                let marker = |slot: Slot<'_>| unsafe {
+                    call::enqueue_marker_with_wait_list(slot.queue, slot.events)
+                };
+                queue.enqueue_with_event("map", &[usage], marker)?.wait()?;
             }
-            let mut unmaps = lock(&self.0);
-            // The queue's own unmaps are ahead of the map already.
-            let own = |unmap: &Event| {
-                unmap
-                    .queue_core()
-                    .is_some_and(|core| core.raw() == queue.as_raw())
-            };
-            queue.wait_for(
-                &unmaps
-                    .iter()
-                    .filter(|unmap| !own(unmap))
-                    .cloned()
-                    .collect::<Vec<_>>(),
-            )?;
-            queue.enqueue_blocking("map", &[usage], map)?;
-            unmaps.clear();
+            let mut pending = lock(&self.0);
+            let followed = pending.unmaps.clone();
+            follow(queue, &followed)?;
+            let mapped = queue.enqueue_with_event("map", &[usage], map)?;
+            pending.maps.push(mapped.clone());
+            drop(pending);
+
+            mapped.wait()?;
+            let mut pending = lock(&self.0);
+            pending.maps.retain(|map| *map != mapped);
+            pending.unmaps.retain(|unmap| !followed.contains(unmap));
             Ok(())
         })
     }
@@ -61,8 +63,19 @@ impl ReadMaps {
         usage: Use<'_>,
         unmap: impl FnMut(Slot<'_>) -> cl_core::Result<()>,
     ) -> Result<()> {
-        let mut unmaps = lock(&self.0);
-        unmaps.push(queue.enqueue_with_event("unmap", &[usage], unmap)?);
+        let mut pending = lock(&self.0);
+        follow(queue, &pending.maps)?;
+        let unmapped = queue.enqueue_with_event("unmap", &[usage], unmap)?;
+        pending.unmaps.push(unmapped);
         Ok(())
     }
+}
+
+/// Puts the queue's next command behind `events`. An in-order queue's own are ahead already.
+fn follow(queue: &Queue, events: &[Event]) -> Result<()> {
+    let is_ahead = |event: &Event| {
+        (event.queue_core()).is_some_and(|core| core.raw() == queue.as_raw() && !core.out_of_order)
+    };
+    let others: Vec<_> = events.iter().filter(|it| !is_ahead(it)).cloned().collect();
+    queue.wait_for(&others)
 }

@@ -48,9 +48,10 @@ impl SubBuffers {
             Some(raw) => raw,
             None => {
                 if kept.len() >= if alone { KEPT } else { KEPT_WHILE_SHARED } {
-                    // SAFETY: the list keeps the sub-buffer alive.
                     kept.retain(|(_, it)| {
-                        !matches!(unsafe { info::mem::reference_count(it.raw()) }, Ok(1))
+                        // SAFETY: the list keeps the sub-buffer alive.
+                        let references = unsafe { info::mem::reference_count(it.raw()) };
+                        !matches!(references, Ok(1))
                     });
                 }
                 let sub_buffer = create()?;
