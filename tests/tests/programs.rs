@@ -370,3 +370,25 @@ fn the_compiler_comes_back_after_unloading() {
         assert_eq!(run(&on.queue, &mut program.kernel("set").unwrap(), 9), 9);
     }
 }
+
+#[test]
+fn a_very_long_kernel_name_works_or_is_refused() {
+    let f = setup();
+    for length in [250, 300] {
+        let name = "k".repeat(length);
+        let program = Program::build(&f.context, &format!("kernel void {name}() {{}}")).unwrap();
+        // SAFETY: the kernel does nothing.
+        let launched =
+            (program.kernel(&name)).and_then(|mut it| unsafe { it.launch(&f.queue, 1, ()) });
+        for outcome in [
+            launched.and_then(|()| f.queue.finish()),
+            program.save().map(drop),
+        ] {
+            if length == 250 || outcome.is_ok() {
+                outcome.unwrap();
+            } else {
+                refused(outcome, &["kernel's name", "300", "250"]);
+            }
+        }
+    }
+}

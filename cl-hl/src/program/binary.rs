@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Context, Device, Error, Result,
     context::{ContextCore, Held},
+    quirks,
     util::c_string,
 };
 
@@ -25,6 +26,11 @@ impl Program {
     /// Fails if the driver does, or has no binary for a device.
     #[doc(alias = "CL_PROGRAM_BINARIES")]
     pub fn binaries(&self) -> Result<Vec<(Device, Vec<u8>)>> {
+        if self.num_kernels()? > 0 {
+            for name in self.kernel_names()?.split(';') {
+                quirks::program::check_kernel_name(self.context_core(), name)?;
+            }
+        }
         read(&self.0.handle)
     }
 
@@ -73,7 +79,7 @@ impl Program {
             call::create_program_with_built_in_kernels(context.as_raw(), &devices, joined.as_ptr())
         }?;
         let handle = Held::new(handle, &context.core);
-        if crate::quirks::program::builds_built_in_kernels(&context.devices()[0])? {
+        if quirks::program::builds_built_in_kernels(&context.devices()[0])? {
             return driver::build(handle, ARGUMENT_INFO).map(Self::new);
         }
         Ok(Self::new(handle))

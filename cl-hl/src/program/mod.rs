@@ -30,6 +30,7 @@ use crate::{
     Context, Device, Error, Kernel, Parameter, Platform, Result,
     context::{ContextCore, Held},
     kernel::Signature,
+    quirks,
     raw::raw_handle,
     util::{c_string, lock},
 };
@@ -83,10 +84,11 @@ impl Program {
     /// Creates the kernel of that name.
     ///
     /// # Errors
-    /// Fails if the program has none.
+    /// Fails if the program has none, or the name is longer than the driver can bear.
     #[doc(alias = "clCreateKernel")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let c_name = c_string("the kernel name", name)?;
+        quirks::program::check_kernel_name(self.context_core(), name)?;
         // SAFETY: the program is live, and the name is terminated.
         let handle =
             unsafe { call::create_kernel(self.raw(), c_name.as_ptr()) }.map_err(|error| {

@@ -6,7 +6,7 @@ use std::{
     path::{self, Path},
 };
 
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Result, context::ContextCore, util::at_most};
 
 fn is_pocl(device: &Device) -> Result<bool> {
     Ok(super::pocl_major(device)?.is_some())
@@ -15,6 +15,15 @@ fn is_pocl(device: &Device) -> Result<bool> {
 /// PoCL compiles every kernel to machine code when it is asked for a binary.
 pub(crate) fn binaries_are_slow(device: &Device) -> Result<bool> {
     is_pocl(device)
+}
+
+/// Before version 7, PoCL names files after a kernel, and aborts if such a name is too long.
+pub(crate) fn check_kernel_name(context: &ContextCore, name: &str) -> Result<()> {
+    if context.pocl_major.is_some_and(|major| major < 7) {
+        let what = "the length of a kernel's name on this version of PoCL";
+        at_most(what, name.len() as u128, 250)?;
+    }
+    Ok(())
 }
 
 /// PoCL hides argument information unless the link has `-cl-kernel-arg-info` too. The
