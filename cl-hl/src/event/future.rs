@@ -22,7 +22,8 @@ impl Event {
     /// Runs `callback` with the command's outcome once it has ended, even if it has already.
     ///
     /// All callbacks and wakers of the process run on one thread, so a slow one delays the
-    /// rest. A panic in one goes to the [hook](crate::hook).
+    /// rest, and one that blocks on a future or another callback deadlocks; [`wait`](Self::wait)
+    /// is fine there. A panic in one goes to the [hook](crate::hook).
     ///
     /// # Errors
     /// Fails, dropping `callback` uncalled, if the queue cannot be flushed or the thread started.
