@@ -105,3 +105,14 @@ fn allocations_and_commands_are_traced() -> Result<()> {
     );
     f.queue.finish()
 }
+
+#[test]
+fn a_subscriber_that_panics_does_not_keep_a_gate_from_failing() -> Result<()> {
+    let f = setup();
+    let gate = cl_hl::UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[gate.event()])?;
+    let subscriber = tracing_subscriber::fmt().with_writer(|| -> Vec<u8> { panic!("no log") });
+    tracing::subscriber::with_default(subscriber.finish(), || gate.fail(-42))?;
+    refused(f.queue.finish(), &["-42"]);
+    Ok(())
+}

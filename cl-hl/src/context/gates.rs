@@ -63,10 +63,11 @@ impl Gates {
 
     /// Refuses all later work. The first cause is kept.
     pub(crate) fn poison(&self, cause: &Error) {
-        #[cfg(feature = "tracing")]
-        tracing::warn!(%cause, "context poisoned");
         self.cause.get_or_init(|| cause.clone());
         self.state.fetch_or(POISONED, Ordering::AcqRel);
+        // Callers have yet to fail a gate, or to wait for a transfer on borrowed memory.
+        #[cfg(feature = "tracing")]
+        crate::event::notifier::contain(|| tracing::warn!(%cause, "context poisoned"));
     }
 
     /// Keeps other threads from failing a gate, or enqueueing behind one, until dropped.
