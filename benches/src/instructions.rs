@@ -17,37 +17,31 @@ use crate::{
 };
 
 const LAUNCHES: u32 = 10_000;
-const COUNTED: [&str; 2] = ["counted_ours", "counted_raw"];
 
 /// Runs [`launch`] under Callgrind, and prints the counts.
 pub fn count() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let mut valgrind = Command::new("valgrind");
-    valgrind.current_dir(&folder).args([
-        "--quiet",
-        "--tool=callgrind",
-        "--callgrind-out-file=counts",
-    ]);
-    for function in COUNTED {
-        valgrind.args([
-            format!("--toggle-collect={function}"),
-            format!("--dump-after={function}"),
-        ]);
-    }
-    let status = valgrind
-        .arg(env::current_exe()?)
-        .arg("counted-launches")
-        .status();
-    ensure!(
-        status.context("cannot run valgrind")?.success(),
-        "the counted run failed"
-    );
-    let each = |dump: &str| -> Result<f64> {
-        let text = fs::read_to_string(folder.path().join(dump))?;
+    let each = |function: &str| -> Result<f64> {
+        let run = Command::new("valgrind")
+            .current_dir(&folder)
+            .args(["--tool=callgrind", "--callgrind-out-file=counts"])
+            .arg(format!("--toggle-collect={function}"))
+            .arg(env::current_exe()?)
+            .arg("counted-launches")
+            .output()
+            .context("cannot run valgrind")?;
+        ensure!(
+            run.status.success(),
+            "{}",
+            String::from_utf8_lossy(&run.stderr)
+        );
+        let text = fs::read_to_string(folder.path().join("counts"))?;
         let total = text.lines().find_map(|line| line.strip_prefix("totals: "));
-        Ok(total.context("Callgrind wrote no total")?.parse::<f64>()? / f64::from(LAUNCHES))
+        let total: f64 = total.context("Callgrind wrote no total")?.parse()?;
+        ensure!(total > 0.0, "Callgrind did not find {function}");
+        Ok(total / f64::from(LAUNCHES))
     };
-    let (ours, raw) = (each("counts.1")?, each("counts.2")?);
+    let (ours, raw) = (each("counted_ours")?, each("counted_raw")?);
     println!(
         "instructions a launch, without the driver's: cl-hl {ours:.0}, raw {raw:.0}, added {:.0}",
         ours - raw

@@ -70,9 +70,9 @@ impl Bench {
         let repeats = (TURN.as_nanos() / slowest.as_nanos()).max(1) as u32;
 
         let (least, most, budget) = if self.quick {
-            (3, 15, 0.2)
+            (3, 15, 0.15)
         } else {
-            (7, 201, 0.7)
+            (5, 201, 0.35)
         };
         let turns = Vec::from_iter((0..entrants.len()).chain([ours]));
         let mut samples = vec![Vec::new(); turns.len()];
