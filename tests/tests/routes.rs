@@ -9,7 +9,13 @@ use cl_tests::{
 use proptest::prelude::*;
 
 const STAGED: TransferRoute = TransferRoute::Staged { chunk: 4099 };
-const ROUTES: [TransferRoute; 3] = [STAGED, TransferRoute::Mapped, TransferRoute::Direct];
+const ONE_CHUNK: TransferRoute = TransferRoute::Staged { chunk: 1 << 20 };
+const ROUTES: [TransferRoute; 4] = [
+    STAGED,
+    ONE_CHUNK,
+    TransferRoute::Mapped,
+    TransferRoute::Direct,
+];
 
 fn on(route: TransferRoute) -> Fixture {
     let fixture = setup();
@@ -34,9 +40,11 @@ fn any_range_on_any_route_and_in_any_form_touches_only_its_own_bytes() {
     let (context, queue) = (&fixture.context, &fixture.queue);
     let route = prop_oneof![
         (500..40_000usize).prop_map(|chunk| TransferRoute::Staged { chunk }),
+        Just(TransferRoute::Staged { chunk: LEN }),
         Just(TransferRoute::Mapped),
+        Just(TransferRoute::Auto),
     ];
-    proptest!(proptest_config(48), |(route in route, a in 0..=LEN, b in 0..=LEN, skew in 0..64usize, form in 0..3)| {
+    proptest!(proptest_config(64), |(route in route, a in 0..=LEN, b in 0..=LEN, skew in 0..64usize, form in 0..3)| {
         let (range, mut model) = (a.min(b)..a.max(b), pattern(LEN, 1));
         context.set_transfer_route(TransferRoute::Direct);
         let mut buffer = Buffer::from_slice(queue, &model)?;
@@ -106,10 +114,13 @@ fn a_large_odd_transfer_arrives_on_the_default_route_and_when_staged() {
 
 #[test]
 fn a_non_blocking_transfer_returns_behind_a_gate_and_keeps_its_place() {
-    if !has_gates() {
-        return;
+    if has_gates() {
+        [STAGED, ONE_CHUNK].into_iter().for_each(keeps_its_place);
     }
-    let fixture = on(STAGED);
+}
+
+fn keeps_its_place(route: TransferRoute) {
+    let fixture = on(route);
     let (queue, other) = (&fixture.queue, Queue::new(&fixture.context).unwrap());
     let data = pattern(50_001, 2);
     within(30, || {
@@ -171,10 +182,15 @@ fn transfers_wait_for_their_wait_list() {
 
 #[test]
 fn a_dropped_gate_fails_the_staged_transfers_behind_it_and_returns_their_storage() {
-    if !has_gates() {
-        return;
+    if has_gates() {
+        [STAGED, ONE_CHUNK]
+            .into_iter()
+            .for_each(fails_behind_a_dropped_gate);
     }
-    let fixture = on(STAGED);
+}
+
+fn fails_behind_a_dropped_gate(route: TransferRoute) {
+    let fixture = on(route);
     let queue = &fixture.queue;
     let mut buffer = Buffer::<u8>::zeroed(queue, 30_000).unwrap();
     queue.finish().unwrap();
@@ -304,4 +320,23 @@ fn the_event_of_a_large_transfer_on_a_profiling_queue_is_that_of_the_transfer() 
         cl_hl::CommandType::ReadBuffer
     );
     download.wait().unwrap();
+}
+
+#[test]
+fn a_burst_of_single_chunk_transfers_all_arrive() {
+    let fixture = on(ONE_CHUNK);
+    let (queue, data) = (&fixture.queue, pattern(700_001, 6));
+    let mut buffer = Buffer::<u8>::zeroed(queue, data.len()).unwrap();
+    let mut out = vec![0; data.len()];
+    scope(|scope| {
+        scope.write(queue, &mut buffer, &data)?;
+        let (large, small) = out.split_at_mut(600_000);
+        scope.read(queue, &buffer.slice(..600_000)?, large)?;
+        for (start, part) in (600_000..).step_by(4999).zip(small.chunks_mut(4999)) {
+            scope.read(queue, &buffer.slice(start..start + part.len())?, part)?;
+        }
+        Ok(())
+    })
+    .unwrap();
+    assert!(out == data);
 }

@@ -58,15 +58,17 @@ fn blocking_routes_survive_each_failed_call() {
 }
 
 #[test]
-fn background_transfers_survive_each_failed_call() {
-    sweep("background", Config::deferred(), |_| -> Result<()> {
-        let (queue, mut out) = (open(STAGED)?, vec![0; 301]);
-        let mut buffer = Buffer::zeroed(&queue, 301)?;
-        let upload = queue.write_owned(&mut buffer, data())?;
-        scope(|scope| scope.read(&queue, &buffer, &mut out))?;
-        assert_eq!(out, upload.wait()?);
-        Ok(())
-    });
+fn non_blocking_routes_survive_each_failed_call() {
+    for (name, chunk) in [("background", 200), ("parked", 2000)] {
+        sweep(name, Config::deferred(), |_| -> Result<()> {
+            let (queue, mut out) = (open(TransferRoute::Staged { chunk })?, vec![0; 301]);
+            let mut buffer = Buffer::zeroed(&queue, 301)?;
+            let upload = queue.write_owned(&mut buffer, data())?;
+            scope(|scope| scope.read(&queue, &buffer, &mut out))?;
+            assert_eq!(out, upload.wait()?);
+            Ok(())
+        });
+    }
 }
 
 #[test]

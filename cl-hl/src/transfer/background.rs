@@ -1,4 +1,4 @@
-//! Staged transfers that do not block.
+//! Staged transfers that do not block, and have several chunks.
 //!
 //! The user's queue gets a marker, and a barrier that waits on a gate. A thread waits for the
 //! marker, runs the pipeline on a side queue, and completes the gate. So the barrier stands in

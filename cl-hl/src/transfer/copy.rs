@@ -10,6 +10,8 @@ use crate::queue::Access;
 
 /// What one thread copies at a time.
 const BLOCK: usize = 32 << 10;
+/// A smaller copy is over before other threads have woken.
+const SHARED_FROM: usize = 512 << 10;
 /// From this size on, a transfer would only flush the caches, so its stores go past them.
 const UNCACHED_FROM: usize = 16 << 20;
 const PAGE: usize = 4 << 10;
@@ -58,16 +60,35 @@ impl Host {
         crew::post(range.len().div_ceil(block), move |index| {
             let start = range.start + index * block;
             let end = range.end.min(start + block);
-            self.layout.runs(start..end, |offset, run| {
-                let (user, packed) = (self.first.at(offset), packed.at(run.start - range.start));
-                let (to, from) = match self.access {
-                    Access::Write => (packed, user),
-                    Access::Read => (user, packed),
-                };
-                // SAFETY: the run lies within both sides, and no other block overlaps it.
-                unsafe { copy(to, from, run.len(), uncached) }
-            });
+            let packed = Address(packed.at(index * block));
+            // SAFETY: the block lies within both sides, and no other overlaps it.
+            unsafe { self.exchange_here(start..end, packed, uncached) }
         })
+    }
+
+    /// Like [`exchange`](Self::exchange) for all the bytes, but returns when they are copied.
+    pub(super) unsafe fn exchange_all(self, packed: Address, for_link: bool) {
+        let all = 0..self.layout.bytes();
+        // SAFETY: the caller vouches for both sides.
+        unsafe {
+            if all.len() < SHARED_FROM {
+                self.exchange_here(all, packed, for_link);
+            } else {
+                drop(self.exchange(all, packed, for_link));
+            }
+        }
+    }
+
+    unsafe fn exchange_here(self, range: Range<usize>, packed: Address, uncached: bool) {
+        self.layout.runs(range.clone(), |offset, run| {
+            let (user, packed) = (self.first.at(offset), packed.at(run.start - range.start));
+            let (to, from) = match self.access {
+                Access::Write => (packed, user),
+                Access::Read => (user, packed),
+            };
+            // SAFETY: the run lies within the range, for which the caller vouches.
+            unsafe { copy(to, from, run.len(), uncached) }
+        });
     }
 }
 

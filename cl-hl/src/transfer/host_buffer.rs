@@ -25,7 +25,7 @@ use crate::{
 /// with memory of its own gets an upload now, and a download at the end. Use it as you would a
 /// [`Buffer`]. If it is dropped, the storage lives until the last command that uses it has ended.
 ///
-/// Some drivers copy storage that is less aligned than their own buffers, as a `Vec` usually is.
+/// A driver may copy storage that is less aligned than its own buffers; CPU runtimes do not.
 /// A [`PinnedVec`](crate::PinnedVec) is the fastest storage on every device.
 ///
 /// ```

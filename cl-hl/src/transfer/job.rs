@@ -1,16 +1,16 @@
 //! One transfer between host memory and a memory object, on whichever route suits it.
 
-use std::ffi::c_void;
+use std::{ffi::c_void, sync::Arc};
 
 use cl_core::cl_sys::cl_mem;
 
 use super::{
     Layout, Part, TransferRoute, background,
     copy::{Address, Host},
-    mapped,
+    mapped, parked,
     pipeline::Pipeline,
     route,
-    staging::Staging,
+    staging::{BLOCK_BYTES, Staging},
 };
 use crate::{
     Event, Mode, Queue, Result,
@@ -81,7 +81,7 @@ impl<'a, C: Command> Job<'a, C> {
             return queue.enqueue_nothing(&[self.usage]);
         }
         // SAFETY: the caller keeps the host memory valid.
-        if !route::is_small(bytes)
+        if !route::is_small(self.host, true)
             && let Some(done) = unsafe { self.run_routed(queue) }
         {
             return done;
@@ -100,15 +100,30 @@ impl<'a, C: Command> Job<'a, C> {
             self.usage.check_context(queue.core.context())?;
             return queue.marker();
         }
-        if !route::is_small(bytes)
-            && let (TransferRoute::Staged { chunk }, staging) =
-                route::choose(queue, self.memory, self.host, false)
-            // SAFETY: scopes and transfers wait for the background thread too.
-            && let Some(started) = unsafe { background::start(&self, queue, staging, chunk) }
+        if !route::is_small(self.host, false)
+            // SAFETY: the caller keeps the host memory valid.
+            && let Some(started) = unsafe { self.start_routed(queue) }
         {
             return started;
         }
         queue.enqueue_with_event(self.label, &[self.usage], |slot| self.direct(slot))
+    }
+
+    /// Returns `None`, having enqueued nothing, if the transfer is to go direct.
+    unsafe fn start_routed<M: Mode>(&self, queue: &Queue<M>) -> Option<Result<Event>> {
+        let (TransferRoute::Staged { chunk }, staging) =
+            route::choose(queue, self.memory, self.host, false)
+        else {
+            return None;
+        };
+        // SAFETY: scopes and transfers `conclude` before they give the host memory back.
+        unsafe {
+            if self.host.layout.bytes() <= chunk.min(BLOCK_BYTES) {
+                parked::start(self, queue, &staging)
+            } else {
+                background::start(self, queue, staging, chunk)
+            }
+        }
     }
 
     /// Returns `None`, having moved nothing, if the transfer is to go direct.
@@ -129,7 +144,7 @@ impl<'a, C: Command> Job<'a, C> {
     unsafe fn staged<M: Mode>(
         &self,
         queue: &Queue<M>,
-        staging: &Staging,
+        staging: &Arc<Staging>,
         chunk: usize,
     ) -> Option<Result<M::Done>> {
         let pipeline = Pipeline::new(staging, queue, self.host, chunk)?;
@@ -149,4 +164,14 @@ impl<'a, C: Command> Job<'a, C> {
         let whole = Part::whole(self.host.layout);
         (self.command)(slot, self.memory.raw(), whole, self.host.first.0.cast())
     }
+}
+
+/// Does what is left of a [started](Job::start) transfer on the host.
+///
+/// # Safety
+/// The event has been settled, with this `outcome`, and the host memory is still valid.
+pub(super) unsafe fn conclude(event: &Event, outcome: &Result<()>) {
+    background::join(event);
+    // SAFETY: the caller vouches for it.
+    unsafe { parked::collect(event, outcome.is_ok()) }
 }

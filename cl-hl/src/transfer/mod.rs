@@ -14,6 +14,7 @@ mod lent;
 mod linear;
 mod mapped;
 mod owned;
+mod parked;
 mod pin;
 mod pinned;
 mod pipeline;

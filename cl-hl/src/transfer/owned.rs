@@ -8,7 +8,7 @@ use std::{
 
 use bytemuck::Pod;
 
-use super::{background, lent::Lent, linear};
+use super::{job::conclude, lent::Lent, linear};
 use crate::{
     AsView, AsViewMut, Error, Event, Mode, Queue, Refused, Result,
     event::{Unknown, notifier},
@@ -41,9 +41,11 @@ impl<S> Lent<S> {
         let outcome = event
             .settle()
             .map_err(|Unknown(error)| Refused::new(error, None))?;
-        background::join(event);
         // SAFETY: the command has ended.
-        let storage = unsafe { self.take_back() };
+        let storage = unsafe {
+            conclude(event, &outcome);
+            self.take_back()
+        };
         match outcome {
             Ok(()) => Ok(storage),
             Err(error) => Err(Refused::new(error, Some(storage))),

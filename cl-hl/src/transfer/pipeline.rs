@@ -1,6 +1,6 @@
 //! A transfer through a ring of pinned rooms: threads fill or empty some while the others travel.
 
-use std::{collections::VecDeque, ops::Range};
+use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use super::{
     Part,
@@ -29,7 +29,7 @@ struct Load {
 }
 
 /// A ring, and the progress of one transfer through it.
-pub(super) struct Pipeline<'a> {
+pub(super) struct Pipeline {
     host: Host,
     chunk: usize,
     /// The packed bytes that have been given a room.
@@ -38,13 +38,13 @@ pub(super) struct Pipeline<'a> {
     /// Declared before the lease, so that the threads have left it when it is returned.
     copying: VecDeque<(Ticket, Load)>,
     travelling: VecDeque<(Event, Load)>,
-    lease: Lease<'a>,
+    lease: Lease,
 }
 
-impl<'a> Pipeline<'a> {
+impl Pipeline {
     /// Prepares parts of at most `chunk` bytes, unless no staging memory can be had.
     pub(super) fn new<M: Mode>(
-        staging: &'a Staging,
+        staging: &Arc<Staging>,
         queue: &Queue<M>,
         host: Host,
         chunk: usize,
@@ -163,7 +163,7 @@ impl<'a> Pipeline<'a> {
     }
 }
 
-impl Drop for Pipeline<'_> {
+impl Drop for Pipeline {
     fn drop(&mut self) {
         while !self.travelling.is_empty() {
             // Commands are left only after an error, which has been returned.

@@ -13,12 +13,15 @@ use super::{
     pin::Pin,
     staging::{BLOCK_BYTES, Staging},
 };
-use crate::{Context, Device, Mode, Queue, memory::Memory, queue::Ending, util::lock};
+use crate::{
+    Context, Device, Mode, Queue,
+    memory::Memory,
+    queue::{Access, Ending},
+    util::lock,
+};
 
-/// Below this size, one driver call is the fastest.
-const SMALL: usize = 2 << 20;
-/// The same for a transfer that does not block, whose thread and gate cost more.
-const BACKGROUND_FROM: usize = 8 << 20;
+/// Below this size, a CPU's driver copies as fast on its one thread.
+const MAPPED_FROM: usize = 2 << 20;
 /// A staged transfer has about this many parts, or more if they would not fit a block.
 const PARTS: usize = 4;
 
@@ -127,10 +130,22 @@ impl Drop for Setting {
     }
 }
 
+/// The size below which one driver call is the fastest on every device. Without blocking, NVIDIA's
+/// driver is slow for all but the smallest uploads.
+#[inline]
+const fn staged_from(access: Access, blocking: bool) -> usize {
+    match (blocking, access) {
+        (true, _) => 1 << 20,
+        (false, Access::Write) => 32 << 10,
+        (false, Access::Read) => 4 << 10,
+    }
+}
+
 /// Whether a transfer goes direct for certain. This costs one load.
 #[inline]
-pub(super) fn is_small(bytes: usize) -> bool {
-    bytes < SMALL && OVERRIDDEN.load(Ordering::Relaxed) == 0
+pub(super) fn is_small(host: Host, blocking: bool) -> bool {
+    host.layout.bytes() < staged_from(host.access, blocking)
+        && OVERRIDDEN.load(Ordering::Relaxed) == 0
 }
 
 /// Returns a route other than `Auto`, and the state that it needs.
@@ -146,27 +161,33 @@ pub(super) fn choose<M: Mode>(
     if set != TransferRoute::Auto {
         return (set, staging);
     }
-    // An event's profile is only of use if one command is the whole transfer.
-    let is_profiled = || {
-        let properties = queue.plain().properties();
-        properties.is_ok_and(|set| set.contains(QueueProperties::PROFILING_ENABLE))
-    };
-    let shows_event = !blocking || M::ENDING == Ending::Event;
-    if bytes < SMALL || crew::helpers() == 0 || shows_event && is_profiled() {
+    if bytes < staged_from(host.access, blocking) || crew::helpers() == 0 {
         return (TransferRoute::Direct, staging);
     }
     let on_host = MemFlags::ALLOC_HOST_PTR | MemFlags::USE_HOST_PTR;
     let route = match staging.setting.place(queue.device()) {
-        Place::Cpu => TransferRoute::Mapped,
+        Place::Cpu if blocking && bytes >= MAPPED_FROM => TransferRoute::Mapped,
         Place::Discrete
-            if (blocking || bytes >= BACKGROUND_FROM)
-                && !memory.flags.intersects(on_host)
+            if !memory.flags.intersects(on_host)
                 && !Pin::covers(queue.core.context(), host.first.0.addr()) =>
         {
-            let chunk = (bytes / PARTS).next_power_of_two().min(BLOCK_BYTES);
+            // Without blocking, one chunk is better than a few: it needs no thread.
+            let parts = if blocking { PARTS } else { 1 };
+            let chunk = (bytes / parts).next_power_of_two().min(BLOCK_BYTES);
             TransferRoute::Staged { chunk }
         }
-        _ => TransferRoute::Direct,
+        _ => return (TransferRoute::Direct, staging),
     };
-    (route, staging)
+    // An event's profile is only of use if one command is the whole transfer.
+    let is_profiled = (!blocking || M::ENDING == Ending::Event)
+        && (queue.plain().properties())
+            .is_ok_and(|set| set.contains(QueueProperties::PROFILING_ENABLE));
+    (
+        if is_profiled {
+            TransferRoute::Direct
+        } else {
+            route
+        },
+        staging,
+    )
 }

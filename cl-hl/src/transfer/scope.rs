@@ -10,7 +10,7 @@ use std::{
 
 use bytemuck::Pod;
 
-use super::{background, linear};
+use super::{job::conclude, linear};
 use crate::{AsView, AsViewMut, Event, Mode, Queue, Result, util::lock};
 
 /// Runs `body`, in which transfers on borrowed slices do not block, then waits for them all.
@@ -43,8 +43,10 @@ pub fn scope<'env, R>(body: impl FnOnce(&Scope<'env>) -> Result<R>) -> Result<R>
     let result = panic::catch_unwind(AssertUnwindSafe(|| body(&scope)));
     let mut outcome = Ok(());
     for transfer in mem::take(&mut *lock(&scope.transfers)) {
-        outcome = outcome.and(transfer.settle_or_abort());
-        background::join(&transfer);
+        let ended = transfer.settle_or_abort();
+        // SAFETY: the command has ended, and its slice is borrowed until this function returns.
+        unsafe { conclude(&transfer, &ended) };
+        outcome = outcome.and(ended);
     }
     let value = result.unwrap_or_else(|payload| panic::resume_unwind(payload))?;
     outcome.map(|()| value)

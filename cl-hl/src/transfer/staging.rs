@@ -34,8 +34,8 @@ struct Blocks {
 }
 
 /// Blocks that one transfer has to itself. There is at least one.
-pub(super) struct Lease<'a> {
-    staging: &'a Staging,
+pub(super) struct Lease {
+    staging: Arc<Staging>,
     blocks: Vec<Pin>,
 }
 
@@ -66,12 +66,12 @@ impl Staging {
     /// Lends `rooms` rooms of `size` bytes, which is at most a block: fewer, or none, at the limit
     /// or if the driver refuses. It never waits for another transfer, which may be behind a gate.
     pub(super) fn lease(
-        &self,
+        self: &Arc<Self>,
         context: &Context,
         device: &Device,
         rooms: usize,
         size: usize,
-    ) -> Option<Lease<'_>> {
+    ) -> Option<Lease> {
         let bytes = (rooms * size).next_power_of_two().min(BLOCK_BYTES);
         let wanted = rooms.div_ceil(bytes / size);
         let mut state = lock(&self.blocks);
@@ -92,13 +92,13 @@ impl Staging {
         blocks.extend((0..reserved).map_while(|_| allocate().ok()));
         lock(&self.blocks).count -= reused + reserved - blocks.len();
         (!blocks.is_empty()).then(|| Lease {
-            staging: self,
+            staging: self.clone(),
             blocks,
         })
     }
 }
 
-impl Lease<'_> {
+impl Lease {
     /// Divides the blocks into rooms of the `size` that was asked for.
     pub(super) fn rooms(&self, size: usize) -> impl Iterator<Item = Address> {
         self.blocks.iter().flat_map(move |block| {
@@ -112,7 +112,7 @@ impl Lease<'_> {
     }
 }
 
-impl Drop for Lease<'_> {
+impl Drop for Lease {
     fn drop(&mut self) {
         lock(&self.staging.blocks).free.append(&mut self.blocks);
     }
