@@ -69,13 +69,15 @@ pub use platform::Platform;
 pub use program::{
     BuildInfo, CacheUse, Linkable, MacroValue, Program, ProgramBuilder, SpirvBuilder,
 };
-pub use queue::{After, Mode, Plain, Priority, Queue, QueueBuilder, Throttle};
-pub use queue::{DeviceQueue, DeviceQueueBuilder};
+pub use queue::{
+    After, DeviceQueue, DeviceQueueBuilder, Mode, Plain, Priority, Queue, QueueBuilder, Throttle,
+};
+
 pub use shared::{
     AllocationInfo, AsShared, AsSharedMut, Linked, Links, Shared, SharedGuard, SharedGuardMut,
     SharedKind, SharedPtr, SharedView, SharedViewMut,
 };
 pub use stream::{Chunk, Stream};
 pub use timeline::{Span, Summary, Timeline, Total};
-pub use transfer::rect::Rect;
-pub use transfer::{HostBuffer, PinnedVec, Scope, Transfer, TransferRoute, scope};
+
+pub use transfer::{HostBuffer, PinnedVec, Scope, Transfer, TransferRoute, rect::Rect, scope};

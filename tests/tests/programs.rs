@@ -253,9 +253,9 @@ fn binaries_stay_paired_with_two_devices() {
     refused(reload(&binaries[..1]), &["exactly one binary"]);
     refused(
         reload(&[(on.device.clone(), vec![0])]),
-        &["not a device of"],
+        &["not in the context"],
     );
-    refused(program.build_info(&on.device), &["not a device of"]);
+    refused(program.build_info(&on.device), &["not in the context"]);
 }
 
 #[test]

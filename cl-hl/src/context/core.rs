@@ -125,6 +125,17 @@ impl ContextCore {
         attachments.is_some_and(|attachments| attachments.pool.trim() > 0)
     }
 
+    /// Checks that a device is one of these, which not every driver does.
+    pub(crate) fn require_member(&self, device: &Device) -> Result<()> {
+        if self.devices.contains(device) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "device \"{}\" is not in the context",
+            device.label()
+        )))
+    }
+
     /// Checks that every device has the version.
     pub(crate) fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
         self.devices

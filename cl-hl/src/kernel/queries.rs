@@ -9,7 +9,7 @@ use cl_core::{
 };
 
 use super::{Binder, Extent, Kernel, KernelArgs, NdRange};
-use crate::{Device, Error, Mode, Queue, Result, program::check_device};
+use crate::{Device, Error, Mode, Queue, Result};
 
 impl Kernel {
     /// Gives access to the kernel's work-group limits and memory use on one device.
@@ -17,7 +17,7 @@ impl Kernel {
     /// # Errors
     /// Fails if the device is not one of the context's.
     pub fn work_group<'a>(&'a self, device: &'a Device) -> Result<WorkGroupInfo<'a>> {
-        check_device(&self.handle.context, device)?;
+        self.handle.context.require_member(device)?;
         Ok(WorkGroupInfo {
             kernel: self,
             device,
@@ -29,7 +29,7 @@ impl Kernel {
     /// # Errors
     /// Fails if the device is not one of the context's, or has no sub-groups.
     pub fn sub_groups<'a>(&'a self, device: &'a Device) -> Result<SubGroupInfo<'a>> {
-        check_device(&self.handle.context, device)?;
+        self.handle.context.require_member(device)?;
         let is_core = device.api_version() >= Version::V2_1 && device.max_num_sub_groups()? > 0;
         if !is_core && !device.has_extension("cl_khr_subgroups") {
             return Err(device.unsupported("sub-groups"));

@@ -126,7 +126,7 @@ pub(super) unsafe fn create(
     given: &[(&Device, &[u8])],
 ) -> Result<Handle> {
     for (device, _) in given {
-        super::check_device(context, device)?;
+        context.require_member(device)?;
     }
     // SAFETY: the context is live.
     let listed = unsafe { info::context::devices(context.raw()) }?;

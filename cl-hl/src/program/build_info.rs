@@ -26,7 +26,7 @@ pub struct BuildInfo<'a> {
 
 impl<'a> BuildInfo<'a> {
     pub(super) fn new(program: &'a Handle, device: &'a Device) -> Result<Self> {
-        super::check_device(&program.context, device)?;
+        program.context.require_member(device)?;
         Ok(Self { program, device })
     }
 

@@ -239,14 +239,3 @@ fn hold(handle: Owned<cl_program>) -> Result<Held<cl_program>> {
     let context = unsafe { ContextCore::of(info::program::context(handle.as_raw())?) }?;
     Ok(Held::new(handle, &context))
 }
-
-/// Checks that a device is one of the context's, which not every driver does.
-pub(crate) fn check_device(context: &ContextCore, device: &Device) -> Result<()> {
-    if context.devices.contains(device) {
-        return Ok(());
-    }
-    let device = device.label();
-    Err(Error::invalid(format!(
-        "\"{device}\" is not a device of the program's context"
-    )))
-}

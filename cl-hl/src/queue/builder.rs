@@ -7,7 +7,7 @@ use cl_core::{
 };
 
 use super::{Queue, QueueCore};
-use crate::{Context, Device, Error, Result, Timeline, context::Held, timeline::Recorder};
+use crate::{Context, Device, Result, Timeline, context::Held, timeline::Recorder};
 
 /// How urgent a queue's work is beside that of the device's other queues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,12 +124,7 @@ impl QueueBuilder {
             properties,
             ..
         } = &self;
-        if !context.devices().contains(device) {
-            return Err(Error::invalid(format!(
-                "device \"{}\" is not in the context",
-                device.label()
-            )));
-        }
+        context.core.require_member(device)?;
         if properties.contains(QueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE)
             && !device.queue_on_host_properties()?.contains(*properties)
         {

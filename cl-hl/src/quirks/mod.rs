@@ -18,7 +18,7 @@ use crate::{Device, Event, Result, info::optional};
 /// NVIDIA's fill counts patterns in 32 bits. From 2^31 of them it hangs, from 2^32 it reports success
 /// after doing only the remainder, and at such an offset it writes out of bounds. Copies are sound.
 pub(crate) fn can_fill_up_to(device: &Device, end: usize) -> bool {
-    i32::try_from(end).is_ok() || !device.has_extension("cl_nv_device_attribute_query")
+    i32::try_from(end).is_ok() || !is_nvidia(device)
 }
 
 /// The most bytes for one fill of shared memory, which on NVIDIA has the faults of a buffer's fill
@@ -43,7 +43,15 @@ pub(crate) fn pocl_major(device: &Device) -> Result<Option<u32>> {
 
 /// Oclgrind runs the queue inside `clFlush`, which never returns while a gate is open.
 pub(crate) fn flush_blocks_on_gates(device: &Device) -> bool {
+    is_oclgrind(device)
+}
+
+fn is_oclgrind(device: &Device) -> bool {
     device.label().starts_with("Oclgrind")
+}
+
+fn is_nvidia(device: &Device) -> bool {
+    device.has_extension("cl_nv_device_attribute_query")
 }
 
 /// Lets go of the events of commands that a failed gate has skipped.

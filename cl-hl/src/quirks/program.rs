@@ -49,7 +49,7 @@ pub(crate) fn cache_breaker(device: &Device) -> Result<String> {
 
 /// Oclgrind's log ignores `#line`, and NVIDIA's may. This is what they call the whole source.
 pub(crate) fn unmarked_source_name(device: &Device) -> &'static str {
-    if device.label().starts_with("Oclgrind") {
+    if super::is_oclgrind(device) {
         "input.cl"
     } else {
         "<kernel>"

@@ -4,5 +4,5 @@ use crate::Device;
 
 /// Oclgrind runs a kernel on the thread that waits for it, and aborts if two threads do at once.
 pub(crate) fn runs_one_queue_at_a_time(device: &Device) -> bool {
-    device.label().starts_with("Oclgrind")
+    super::is_oclgrind(device)
 }
