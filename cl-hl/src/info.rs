@@ -28,6 +28,7 @@ macro_rules! from_rows {
         /// The driver lacks the query or refuses it, or its answer has the wrong size.
         pub fn $method(&self) -> crate::Result<$ty> {
             crate::info::require!(self, stringify!($constant), $needs);
+            crate::info::guard!(self, $constant);
             // SAFETY: `self` keeps the target alive, the driver has the query, and it takes no
             // pointers as input.
             unsafe { cl_core::info::query(self.info_target(), cl_core::cl_sys::$constant) }
@@ -52,7 +53,15 @@ macro_rules! require {
     };
 }
 
-pub(crate) use {from_rows, methods, require};
+/// Returns early if a driver would crash in the query.
+macro_rules! guard {
+    ($this:ident, CL_PROGRAM_BINARY_SIZES) => {
+        $this.check_kernel_names()?
+    };
+    ($this:ident, $constant:ident) => {};
+}
+
+pub(crate) use {from_rows, guard, methods, require};
 
 /// Gives `None` when the driver does not know a query or garbles its answer, and passes on a real
 /// failure such as running out of memory.

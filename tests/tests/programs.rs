@@ -383,6 +383,7 @@ fn a_very_long_kernel_name_works_or_is_refused() {
         for outcome in [
             launched.and_then(|()| f.queue.finish()),
             program.save().map(drop),
+            program.binary_sizes().map(drop),
         ] {
             if length == 250 || outcome.is_ok() {
                 outcome.unwrap();

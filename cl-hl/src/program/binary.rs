@@ -26,12 +26,18 @@ impl Program {
     /// Fails if the driver does, or has no binary for a device.
     #[doc(alias = "CL_PROGRAM_BINARIES")]
     pub fn binaries(&self) -> Result<Vec<(Device, Vec<u8>)>> {
+        self.check_kernel_names()?;
+        read(&self.0.handle)
+    }
+
+    /// Comes before a query for which the driver compiles every kernel.
+    pub(super) fn check_kernel_names(&self) -> Result<()> {
         if self.num_kernels()? > 0 {
             for name in self.kernel_names()?.split(';') {
                 quirks::program::check_kernel_name(self.context_core(), name)?;
             }
         }
-        read(&self.0.handle)
+        Ok(())
     }
 
     /// Builds a program from the driver's binaries, one for each device of the context.
