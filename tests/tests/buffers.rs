@@ -338,3 +338,19 @@ fn a_destructor_callback_runs_after_the_drop() -> Result<()> {
     released.recv_timeout(Duration::from_secs(20)).unwrap();
     Ok(())
 }
+
+#[test]
+fn read_maps_of_one_address_and_many_lengths_all_end() -> cl_hl::Result<()> {
+    let f = setup();
+    let mut buffer = Buffer::from_slice(&f.queue, &[0u8; 8])?;
+    for round in 1..50 {
+        let views: Vec<_> = (1..=5).map(|len| buffer.slice(..len).unwrap()).collect();
+        let maps: Vec<_> = views.iter().map(|it| f.queue.map(it).unwrap()).collect();
+        for map in maps {
+            assert_eq!(map[0], round - 1);
+            map.unmap()?;
+        }
+        f.queue.fill(&mut buffer, round)?;
+    }
+    Ok(())
+}

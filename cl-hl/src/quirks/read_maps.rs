@@ -3,10 +3,13 @@
 //! CPU runtimes give such mappings one address, and know a mapping only by its address. PoCL may
 //! unmap the record of a map that has yet to run, and crash. Intel's runtime lets an unmap that is
 //! still running remove the record of a later map. So read maps and their unmaps take turns.
+//!
+//! Intel's runtime also refuses an unmap while two of the same address and other lengths are
+//! pending. That one waits for them, and is tried again.
 
 use std::sync::Mutex;
 
-use cl_core::call;
+use cl_core::{Status, call};
 
 use crate::{
     Event, Mode, Queue, Result,
@@ -61,13 +64,28 @@ impl ReadMaps {
         &self,
         queue: &Queue,
         usage: Use<'_>,
-        unmap: impl FnMut(Slot<'_>) -> cl_core::Result<()>,
+        mut unmap: impl FnMut(Slot<'_>) -> cl_core::Result<()>,
     ) -> Result<()> {
-        let mut pending = lock(&self.0);
-        follow(queue, &pending.maps)?;
-        let unmapped = queue.enqueue_with_event("unmap", &[usage], unmap)?;
-        pending.unmaps.push(unmapped);
-        Ok(())
+        loop {
+            let mut pending = lock(&self.0);
+            follow(queue, &pending.maps)?;
+            let error = match queue.enqueue_with_event("unmap", &[usage], &mut unmap) {
+                Ok(unmapped) => {
+                    pending.unmaps.push(unmapped);
+                    return Ok(());
+                }
+                Err(error) => error,
+            };
+            let earlier = pending.unmaps.clone();
+            drop(pending);
+            // A guard's holder may be the one to settle a gate, so it cannot wait behind one.
+            let can_wait = !earlier.is_empty() && queue.core.context().gates.is_calm();
+            if error.status() != Some(Status::CL_INVALID_VALUE) || !can_wait {
+                return Err(error);
+            }
+            earlier.iter().try_for_each(Event::wait)?;
+            lock(&self.0).unmaps.retain(|it| !earlier.contains(it));
+        }
     }
 }
 
