@@ -236,12 +236,12 @@ impl Drop for Lease {
         let Some(shelves) = self.shelves.upgrade() else {
             return;
         };
-        // An image or a recording may still hold the block, and one that waits on a user event
-        // would make its next, unrelated user wait too.
-        let block = self.block.take().filter(|block| {
-            Arc::strong_count(block) == 1
-                && block.context().gates.is_calm()
-                && block.tracker.is_reusable()
+        // An image may still hold the block, and one that waits on a user event would make its
+        // next, unrelated user wait too.
+        let block = self.block.take().and_then(|mut block| {
+            // A replay must not take the next owner's buffer for the one that it recorded.
+            Arc::get_mut(&mut block)?.tracker.renew_id();
+            (block.context().gates.is_calm() && block.tracker.is_reusable()).then_some(block)
         });
         let mut shelves = lock(&shelves);
         shelves.stats.lent_bytes -= self.bytes as u64;

@@ -188,14 +188,18 @@ impl<'a> Use<'a> {
 
 impl Tracker {
     pub(crate) fn new(context: &Arc<ContextCore>) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            id: new_id(),
             may_read: AtomicPtr::default(),
             may_write: AtomicPtr::default(),
             state: Mutex::default(),
             context: context.clone(),
         }
+    }
+
+    /// Makes it another allocation to the recordings that name it, for a new owner.
+    pub(crate) fn renew_id(&mut self) {
+        self.id = new_id();
     }
 
     /// Reserves a range of bytes for the host. Until [`end_map`](Self::end_map), commands that
@@ -300,6 +304,11 @@ impl User {
         self.queue.flush()?;
         expect_event(marker)
     }
+}
+
+fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 const LEAKING: &str = "leaking an object that a command may still use";
