@@ -21,7 +21,7 @@ use cl_core::{
 };
 
 use super::Event;
-use crate::{Error, Result, util::lock};
+use crate::{Error, Result, quirks::exit, util::lock};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -60,6 +60,7 @@ pub(crate) fn start() -> Result<()> {
             Error::invalid(format!("cannot start the callback thread: {error}"))
         })?;
         inbox.started = true;
+        exit::arm();
     }
     Ok(())
 }
@@ -151,6 +152,7 @@ fn signal(key: usize) {
 fn run() {
     loop {
         let (jobs, signalled, to_poll) = next_work();
+        let _working = exit::hold_off();
         jobs.into_iter().for_each(contain);
         let ended = to_poll
             .into_iter()

@@ -3,6 +3,7 @@
 pub(crate) mod background;
 pub(crate) mod command_buffer;
 pub(crate) mod device;
+pub(crate) mod exit;
 pub(crate) mod image;
 pub(crate) mod pipe;
 pub(crate) mod program;
