@@ -29,12 +29,9 @@ pub(crate) fn arm() {
         extern "C" fn stop() {
             let mut state = lock(&STATE);
             state.exiting = true;
-            // A closure may be the one that calls `exit`.
-            let busy =
-                |state: &mut State| state.working.is_some_and(|id| id != thread::current().id());
             drop(CHANGED.wait_timeout_while(state, PATIENCE, |state| state.working));
         }
-        // SAFETY: the handler is a plain function. Without it, exit is as it would be otherwise.
+        // SAFETY: the handler is a plain function. If it is refused, exit is no worse than without.
         unsafe { libc::atexit(stop) };
     }
 }
