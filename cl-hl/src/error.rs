@@ -56,8 +56,8 @@ pub enum ErrorKind {
     #[error("range {start}..{end} does not lie within a length of {len}")]
     OutOfRange { start: u128, end: u128, len: usize },
 
-    /// The two sides of a transfer differ in length.
-    #[error("the source has {from} elements but the destination has {to}")]
+    /// A source differs in length from its destination, or from another source.
+    #[error("the lengths differ: {from} elements were given for {to}")]
     LengthMismatch { from: usize, to: usize },
 
     /// A size is past a limit of the device or of the address space.

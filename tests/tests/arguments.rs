@@ -30,6 +30,10 @@ kernel void reverse(global int* out, global const int* unused, local int* tile) 
     barrier(CLK_LOCAL_MEM_FENCE);
     out[i] = tile[get_local_size(0) - 1 - i];
 }
+kernel void points(global float3* p) {}
+kernel __attribute__((reqd_work_group_size(2, 1, 1))) void pairs(global uint* out) {
+    out[get_global_id(0)] = get_local_size(0);
+}
 kernel void two_tiles(local int* a, local int* b) {}
 kernel void add(global int* to, global const int* from) { to[get_global_id(0)] += from[get_global_id(0)]; }
 kernel void store_at(global int* out, ulong start) { out[start + get_global_id(0)] = 1; }
@@ -434,4 +438,44 @@ fn each_thread_launches_its_own_duplicate() -> Result<()> {
                     .try_for_each(|thread| thread.join().unwrap())
             })
         })
+}
+
+#[test]
+fn a_required_group_size_is_supplied_and_a_wrong_one_explained() -> Result<()> {
+    let f = setup();
+    let program = Program::build(&f.context, SOURCE)?;
+    let (mut pairs, mut ids) = (program.kernel("pairs")?, program.kernel("ids")?);
+    let mut out = Buffer::<u32>::zeroed(&f.queue, 8)?;
+    // SAFETY: each work-item writes its own element.
+    unsafe {
+        refused(
+            pairs.launch(&f.queue, NdRange::new(8).local(4), (&mut out,)),
+            &["requires work-groups of [2, 1, 1]"],
+        );
+        // OpenCL C 2.0 and later may allow a partial group.
+        if let Err(error) = ids.launch(&f.queue, NdRange::new(3).local(2), (&mut out,)) {
+            refused(Err::<(), _>(error), &["[2] do not divide", "rounded_up"]);
+        }
+        pairs.launch(&f.queue, 8, (&mut out,))?;
+    }
+    assert_eq!(f.queue.read_to_vec(&out)?, [2; 8]);
+    Ok(())
+}
+
+#[test]
+fn three_packed_floats_are_not_taken_for_a_float3() -> Result<()> {
+    let f = setup();
+    let (mut points, packed) = (
+        kernel(&f.context, "points"),
+        Buffer::<[f32; 3]>::zeroed(&f.queue, 4)?,
+    );
+    // SAFETY: the kernel does nothing.
+    unsafe {
+        refused(
+            points.launch(&f.queue, 1, (&packed,)),
+            &["float3*", "12 bytes"],
+        );
+        points.launch(&f.queue, 1, (packed.as_view().cast::<[f32; 4]>()?,))?;
+    }
+    f.queue.finish()
 }

@@ -393,3 +393,22 @@ fn a_very_long_kernel_name_works_or_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_path_for_source_and_a_function_without_kernel_get_a_hint() -> cl_hl::Result<()> {
+    let f = setup();
+    refused(
+        Program::build(&f.context, "kernels/blur.cl"),
+        &["Program::file"],
+    );
+    refused(
+        Program::build(&f.context, "void plain() {}")?.kernel("plain"),
+        &["no function marked `kernel`"],
+    );
+    let here = std::env::current_dir().unwrap();
+    refused(
+        Program::file("missing.cl").build(&f.context),
+        &[&here.join("missing.cl").to_string_lossy()],
+    );
+    Ok(())
+}

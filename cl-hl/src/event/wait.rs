@@ -66,6 +66,14 @@ impl Event {
         self.wait().map(|()| true)
     }
 
+    /// Says, without blocking, whether the command has ended. It flushes the command's queue.
+    ///
+    /// # Errors
+    /// As [`wait`](Self::wait).
+    pub fn is_complete(&self) -> Result<bool> {
+        self.wait_timeout(Duration::ZERO)
+    }
+
     /// Waits even on a poisoned context, and returns the command's outcome once it is sure that
     /// the command touches no more memory.
     pub(crate) fn settle(&self) -> Result<Result<()>, Unknown> {

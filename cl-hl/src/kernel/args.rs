@@ -28,13 +28,19 @@ use crate::{AsView, Buffer, Result, View, ViewMut, queue::Access};
 /// Where both sides name a built-in type, they must be the same.
 #[expect(private_bounds, reason = "seals the trait")]
 #[diagnostic::on_unimplemented(
-    note = "pass plain data (`bytemuck::Pod`) by value, and memory as `&buffer` or `&mut buffer`"
+    message = "`{Self}` cannot be a kernel argument",
+    note = "pass numbers, vectors and `bytemuck::Pod` structs by value, and a `bool` as an `i32`",
+    note = "pass device memory as `&buffer`, `&mut buffer` or a view; in generic code, call `as_view()`",
+    note = "host slices and vectors must first go into a `Buffer`"
 )]
 pub trait KernelArg: Bind {}
 
 /// All the arguments of a launch: a tuple of up to 32 [`KernelArg`]s. One is written `(x,)`.
 #[expect(private_bounds, reason = "seals the trait")]
-#[diagnostic::on_unimplemented(note = "arguments are a tuple: `()`, `(a,)`, `(a, b)` and so on")]
+#[diagnostic::on_unimplemented(
+    message = "kernel arguments must be a tuple, not `{Self}`",
+    note = "a single argument needs a comma: `(&mut buffer,)`"
+)]
 pub trait KernelArgs: BindAll {}
 
 macro_rules! tuples {
@@ -63,6 +69,7 @@ macro_rules! tuples {
 
 tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X Y Z AA AB AC AD AE AF);
 
+#[diagnostic::do_not_recommend]
 impl<T: Pod> KernelArg for T {}
 
 impl<T: Pod> Bind for T {

@@ -3,7 +3,7 @@
 //! This is the hot path. All of it is inlined, so that an argument of a kind that was accepted
 //! before costs one comparison, and its memory another.
 
-use std::{any::TypeId, ffi::c_void, fmt::Debug, ptr, sync::Arc};
+use std::{any::TypeId, ffi::c_void, ptr, sync::Arc};
 
 use cl_core::{
     call,
@@ -301,7 +301,12 @@ unsafe fn enqueue<M: Mode, const D: usize>(
         return queue.enqueue_nothing(&[]);
     }
     let (offset, global, local) = range.pointers();
-    let outcome = queue.enqueue(
+    // Not every driver supplies the size that a kernel requires.
+    let local = match &signature.required_group {
+        Some(required) if local.is_null() => required.as_ptr(),
+        _ => local,
+    };
+    queue.enqueue(
         &signature.name,
         uses,
         // SAFETY: the arguments are borrowed until the call returns, each array has `D` entries,
@@ -318,8 +323,7 @@ unsafe fn enqueue<M: Mode, const D: usize>(
                 slot.events,
             )
         },
-    );
-    outcome.map_err(|error| not_launched(error, signature, &range))
+    )
 }
 
 // The rare paths take values, not the binder, which can then live in registers.
@@ -336,11 +340,6 @@ unsafe fn enqueue_with<M: Mode, const D: usize>(
 ) -> Result<M::Done> {
     // SAFETY: the contract is that of `Binder::enqueue`.
     unsafe { enqueue(kernel, signature, &extras.pending, queue, range) }
-}
-
-#[cold]
-fn not_launched(error: Error, signature: &Signature, range: &dyn Debug) -> Error {
-    error.with_detail(format_args!("kernel `{}` over {range:?}", signature.name))
 }
 
 #[cold]

@@ -3,6 +3,7 @@
 mod args;
 mod binder;
 mod capture;
+mod group;
 mod queries;
 mod range;
 mod signature;
@@ -13,6 +14,7 @@ pub use args::{KernelArg, KernelArgs, Local, Null, Parent};
 pub(crate) use binder::{Bind, Binder};
 pub(crate) use capture::Capture;
 use cl_core::{Owned, Version, cl_sys::cl_kernel, info};
+pub(crate) use group::Limits;
 pub use queries::{SubGroupInfo, WorkGroupInfo};
 pub use range::{Extent, NdRange};
 pub use signature::Parameter;
@@ -69,7 +71,7 @@ impl Kernel {
 
     /// Enqueues the kernel over a range of work-items, with a tuple of [arguments](KernelArg).
     ///
-    /// The range is a number, an array of 1 to 3 numbers, or an [`NdRange`]. An empty one does
+    /// The range is a `usize`, an array of 1 to 3 of them, or an [`NdRange`]. An empty one does
     /// nothing.
     ///
     /// # Errors
@@ -94,15 +96,17 @@ impl Kernel {
         range: impl Into<NdRange<D>>,
         args: impl KernelArgs,
     ) -> Result<M::Done> {
+        let range = range.into();
         if is_linked(&args) {
             // SAFETY: the contract is the same.
-            return unsafe { self.launch_linked(queue, range.into(), &args) };
+            return unsafe { self.launch_linked(queue, range, &args) };
         }
         let signature = &*self.signature;
         let mut binder = Binder::new(&self.handle, signature, &mut self.accepted, &queue.core)?;
         binder.bind_all(&args)?;
         // SAFETY: every argument is set, and the caller vouches for the kernel's code.
-        unsafe { binder.enqueue(queue, range.into()) }
+        unsafe { binder.enqueue(queue, range) }
+            .map_err(|error| self.explain(error, queue.device(), range))
     }
 
     /// Launches a twin of this kernel, with the memory that the arguments declare.
@@ -135,7 +139,7 @@ impl Kernel {
             };
 
             self.twin = Some(Box::new((twin, declared)));
-            return done;
+            return done.map_err(|error| self.explain(error, queue.device(), range));
         }
     }
 

@@ -41,7 +41,7 @@ pub struct NdRange<const D: usize> {
 }
 
 impl<const D: usize> NdRange<D> {
-    /// Covers `global` work-items from 0, in groups that the driver chooses.
+    /// Covers `global` work-items from 0, in groups that the kernel requires or the driver chooses.
     #[inline]
     pub fn new(global: impl Extent<D>) -> Self {
         const { assert!(1 <= D && D <= 3, "a range has 1 to 3 dimensions") };

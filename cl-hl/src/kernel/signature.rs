@@ -24,6 +24,8 @@ pub(crate) struct Signature {
     pub(crate) parameters: Option<Vec<Parameter>>,
     /// The bytes of local memory that the kernel declares, on the device where they are most.
     pub(crate) local_memory: u64,
+    /// Its `reqd_work_group_size`.
+    pub(crate) required_group: Option<[usize; 3]>,
 }
 
 impl Signature {
@@ -58,11 +60,17 @@ impl Signature {
             }
             Err(error) => return Err(error.into()),
         };
-        let mut local_memory = 0;
+        let (mut local_memory, mut required_group) = (0, None);
         for device in &kernel.context.devices {
             // SAFETY: the kernel and the device are live.
             match unsafe { info::work_group::local_mem_size(raw, device.as_raw()) } {
-                Ok(bytes) => local_memory = local_memory.max(bytes),
+                Ok(bytes) => {
+                    local_memory = local_memory.max(bytes);
+                    // SAFETY: as above.
+                    let size =
+                        unsafe { info::work_group::compile_work_group_size(raw, device.as_raw()) }?;
+                    required_group = Some(size).filter(|size| !size.contains(&0));
+                }
                 // The program need not be built for every device of its context.
                 Err(error) if error.status() == Some(Status::CL_INVALID_DEVICE) => {}
                 Err(error) => return Err(error.into()),
@@ -73,6 +81,7 @@ impl Signature {
             count: count as usize,
             parameters,
             local_memory,
+            required_group,
         })
     }
 }
@@ -196,6 +205,8 @@ impl Parameter {
             return false;
         }
         let fits = |bytes| size.is_none_or(|size| size == bytes);
+        // An array or a struct may stand for several elements, but `[f32; 3]` is no `float3`.
+        let tiles = size.is_none_or(|size| element.size.is_multiple_of(size));
         let is_handle = [SAMPLER, DEVICE_QUEUE].contains(&target);
         // A name that is not the language's own may be a typedef of anything.
         let may_be = |name| {
@@ -205,12 +216,13 @@ impl Parameter {
             Kind::Value => is_value && !is_handle && fits(element.size),
             Kind::Pointer => {
                 is_data
+                    && tiles
                     && matches!(
                         self.address,
                         AddressQualifier::Global | AddressQualifier::Constant
                     )
             }
-            Kind::Local => is_data && self.address == AddressQualifier::Local,
+            Kind::Local => is_data && tiles && self.address == AddressQualifier::Local,
             Kind::Pipe { packet_size } => is_pipe && fits(packet_size as usize),
             Kind::Image {
                 image_type,

@@ -28,6 +28,16 @@ use crate::{
 pub trait AsView<T> {
     /// Borrows all the elements.
     fn as_view(&self) -> View<'_, T>;
+
+    /// Returns the number of elements.
+    fn len(&self) -> usize {
+        self.as_view().len
+    }
+
+    /// Says whether there are no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
 }
 
 /// Lends elements to commands that write them. Buffers and mutable views do.

@@ -27,7 +27,7 @@ pub use source::MacroValue;
 pub use spirv::SpirvBuilder;
 
 use crate::{
-    Context, Device, Error, Kernel, Parameter, Platform, Result,
+    Context, Device, Error, ErrorKind, Kernel, Parameter, Platform, Result,
     context::{ContextCore, Held},
     kernel::Signature,
     quirks,
@@ -68,7 +68,22 @@ impl Program {
     /// # Errors
     /// As [`ProgramBuilder::build`].
     pub fn build(context: &Context, source: &str) -> Result<Self> {
-        Self::builder(source).build(context)
+        let is_path = source.ends_with(".cl") && !source.contains(['\n', '(', '#']);
+        Self::builder(source)
+            .build(context)
+            .map_err(|error| match error.kind() {
+                ErrorKind::Build { cause, log } if is_path => {
+                    let log = format!(
+                        "{log}\nThe source looks like a path; `Program::file` reads a file."
+                    );
+                    ErrorKind::Build {
+                        cause: cause.clone(),
+                        log,
+                    }
+                    .into()
+                }
+                _ => error,
+            })
     }
 
     /// Starts a program with options.
@@ -92,9 +107,12 @@ impl Program {
         // SAFETY: the program is live, and the name is terminated.
         let handle =
             unsafe { call::create_kernel(self.raw(), c_name.as_ptr()) }.map_err(|error| {
-                let known = self.kernel_names().unwrap_or_default();
+                let known = match self.kernel_names() {
+                    Ok(names) if names.is_empty() => "no function marked `kernel`".to_owned(),
+                    names => names.map_or("others".to_owned(), |names| names.replace(';', ", ")),
+                };
                 Error::from(error).with_detail(format!(
-                    "`{name}` was asked for, and the program has {known:?}"
+                    "`{name}` was asked for, and the program has {known}"
                 ))
             })?;
         let handle = Held::new(handle, self.context_core());

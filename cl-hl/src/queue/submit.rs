@@ -6,7 +6,7 @@
 
 use std::{ptr, sync::Arc, time::Instant};
 
-use cl_core::{Events, Owned, cl_sys::cl_command_queue};
+use cl_core::{Events, Owned, call, cl_sys::cl_command_queue};
 
 use super::{Mode, Queue, QueueCore, Use};
 use crate::{Error, ErrorKind, Event, Result};
@@ -57,6 +57,9 @@ type Enqueue<'a> = dyn FnMut(Slot<'_>) -> cl_core::Result<()> + 'a;
 
 /// The label of a command that does no work, which a timeline leaves out.
 pub(super) const UNRECORDED: &str = "";
+
+/// The label of a command buffer's replay.
+pub(crate) const REPLAY: &str = "replay";
 
 pub(crate) fn expect_event(event: Option<Event>) -> Result<Event> {
     event.ok_or_else(|| Error::invalid("the driver accepted a command but gave no event for it"))
@@ -201,12 +204,16 @@ impl QueueCore {
             .filter(|_| label != UNRECORDED)
             .map(|it| (it, Instant::now()));
         let want_event = ending.has_event() || must_wait || recorder.is_some();
+        // Intel's runtime times only the end of a replay, so a marker shows when it began.
+        let lead = (recorder.is_some() && label == REPLAY)
+            .then(|| self.bare_marker(wait).ok())
+            .flatten();
         // A refused command waits on nothing, so failing its gates must poison nothing.
         let event = (self.call(wait, blocking, want_event, enqueue))
             .inspect_err(|_| opened.iter().for_each(|gate| gates.close(gate)))?;
         drop(turn);
         if let (Some((recorder, enqueued)), Some(event)) = (recorder, &event) {
-            recorder.record(label, enqueued, event);
+            recorder.record(label, enqueued, event, lead);
         }
         if must_wait {
             expect_event(event.clone())?.settle_or_abort()?;
@@ -230,6 +237,14 @@ impl QueueCore {
             event.flush()?;
         }
         event.check_not_failed()
+    }
+
+    /// Enqueues a marker, with no check and no ordering.
+    pub(super) fn bare_marker(self: &Arc<Self>, wait: &[Event]) -> Result<Event> {
+        // SAFETY: the slot holds a live queue and live events.
+        expect_event(self.call(wait, false, true, &mut |slot| unsafe {
+            call::enqueue_marker_with_wait_list(slot.queue, slot.events)
+        })?)
     }
 
     /// Makes the driver call, with no check and no ordering.

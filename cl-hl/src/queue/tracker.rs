@@ -16,7 +16,7 @@ use std::{
 
 use cl_core::call;
 
-use super::{QueueCore, submit::expect_event};
+use super::QueueCore;
 use crate::{
     ErrorKind, Event, Result,
     context::ContextCore,
@@ -297,12 +297,9 @@ impl User {
         if let Some(marker) = &self.marker {
             return Ok(marker.clone());
         }
-        // SAFETY: the slot holds a live queue.
-        let marker = self.queue.call(&[], false, true, &mut |slot| unsafe {
-            call::enqueue_marker_with_wait_list(slot.queue, slot.events)
-        })?;
+        let marker = self.queue.bare_marker(&[])?;
         self.queue.flush()?;
-        expect_event(marker)
+        Ok(marker)
     }
 }
 

@@ -67,6 +67,8 @@ struct Pending {
     queue: Arc<str>,
     enqueued: Instant,
     event: Event,
+    /// A marker just ahead of a command whose own start cannot be trusted.
+    lead: Option<Event>,
 }
 
 /// A queue's link to its timeline. It is weak, because pending events hold the queue.
@@ -142,7 +144,7 @@ impl Timeline {
 }
 
 impl Recorder {
-    pub(crate) fn record(&self, name: &str, enqueued: Instant, event: &Event) {
+    pub(crate) fn record(&self, name: &str, enqueued: Instant, event: &Event, lead: Option<Event>) {
         let Some(log) = self.log.upgrade() else {
             return;
         };
@@ -156,6 +158,7 @@ impl Recorder {
             queue: self.queue.clone(),
             enqueued,
             event: event.clone(),
+            lead,
         });
         if log.pending.len() >= log.next_sweep {
             log.sweep();
@@ -189,9 +192,13 @@ impl Log {
             queue,
             enqueued,
             event,
+            lead,
         }: Pending,
     ) -> Option<()> {
-        let (profile, device) = (event.profile().ok()?, &event.queue_core()?.device);
+        let (mut profile, device) = (event.profile().ok()?, &event.queue_core()?.device);
+        if let Some(lead) = lead {
+            profile.started = profile.started.min(lead.profile().ok()?.ended);
+        }
         // Each device has its own clock. One offset for each keeps its times exact among themselves.
         if !self.clocks.iter().any(|(known, ..)| known == device) {
             self.clocks

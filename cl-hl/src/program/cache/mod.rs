@@ -41,6 +41,17 @@ pub enum CacheUse {
     Bypassed(String),
 }
 
+impl std::fmt::Display for CacheUse {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Off => f.write_str("off"),
+            Self::Hit => f.write_str("hit"),
+            Self::Miss => f.write_str("miss"),
+            Self::Bypassed(reason) => write!(f, "bypassed: {reason}"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Settings {
     pub(super) place: Option<Place>,

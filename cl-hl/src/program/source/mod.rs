@@ -119,7 +119,8 @@ impl Unit {
 
     fn read(path: &Path) -> Result<Self> {
         let bytes = fs::read(path).map_err(|cause| ErrorKind::Io {
-            path: path.to_owned(),
+            // A relative path does not show where it was looked for.
+            path: std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
             cause: Arc::new(cause),
         })?;
         if let Some(position) = bytes.iter().position(|byte| *byte == 0) {

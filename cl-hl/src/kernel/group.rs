@@ -1,16 +1,17 @@
-//! The work-group sizes that a recorded launch can have.
+//! The work-group sizes that a launch can have.
 //!
-//! Drivers check them for a direct launch, but not here. Intel's runtime takes any, and then fails
-//! every replay. PoCL takes any in an update, and runs a kernel that requires another.
+//! Drivers check them for a direct launch, without saying what is wrong, and not for a recorded
+//! one. Intel's runtime takes any, and then fails every replay.
+//! PoCL takes any in an update, and runs a kernel that requires another.
 
 use std::array;
 
-use crate::{Device, Error, Kernel, NdRange, Result};
+use crate::{Device, Error, Kernel, NdRange, Result, Status};
 
 /// The most work-items in a group whose size this crate chooses.
 const WIDEST_CHOSEN: usize = 256;
 
-pub(super) struct Limits<'a> {
+pub(crate) struct Limits<'a> {
     kernel: &'a Kernel,
     device: &'a Device,
     /// The kernel's `reqd_work_group_size`.
@@ -21,22 +22,65 @@ pub(super) struct Limits<'a> {
     sides: Vec<usize>,
 }
 
+impl Kernel {
+    /// Adds the launch's values to a driver's error, with what is wrong with its work-groups.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn explain<const D: usize>(
+        &self,
+        error: Error,
+        device: &Device,
+        range: NdRange<D>,
+    ) -> Error {
+        let fault = match error.status() {
+            Some(Status::CL_INVALID_WORK_GROUP_SIZE | Status::CL_INVALID_WORK_ITEM_SIZE) => {
+                Limits::of(self, device)
+                    .and_then(|limits| limits.fault(&range, || Ok(true)))
+                    .ok()
+                    .flatten()
+            }
+            _ => None,
+        };
+        let fault = fault
+            .map(|reason| format!(": {reason}"))
+            .unwrap_or_default();
+        error.with_detail(format_args!(
+            "kernel `{}` over {range:?}{fault}",
+            self.name()
+        ))
+    }
+}
+
 impl<'a> Limits<'a> {
-    pub(super) fn of(kernel: &'a Kernel, device: &'a Device) -> Result<Self> {
+    pub(crate) fn of(kernel: &'a Kernel, device: &'a Device) -> Result<Self> {
         let info = kernel.work_group(device)?;
         Ok(Self {
             kernel,
             device,
-            required: Some(info.compile_work_group_size()?).filter(|size| !size.contains(&0)),
+            required: kernel.signature.required_group,
             items: info.work_group_size()?,
             sides: device.max_work_item_sizes()?,
         })
     }
 
     /// Checks a range that has passed [`NdRange::has_work`].
-    pub(super) fn check<const D: usize>(&self, range: &NdRange<D>) -> Result<()> {
+    pub(crate) fn check<const D: usize>(&self, range: &NdRange<D>) -> Result<()> {
+        let name = self.kernel.name();
+        match self.fault(range, || self.needs_whole_groups())? {
+            Some(reason) => Err(Error::invalid(format!(
+                "kernel `{name}` cannot run over {range:?}: {reason}"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn fault<const D: usize>(
+        &self,
+        range: &NdRange<D>,
+        needs_whole_groups: impl FnOnce() -> Result<bool>,
+    ) -> Result<Option<String>> {
         let Some(local) = range.local.or(self.required()) else {
-            return Ok(());
+            return Ok(None);
         };
         let full: [usize; 3] = array::from_fn(|axis| local.get(axis).copied().unwrap_or(1));
         let items = local.into_iter().fold(1, usize::saturating_mul);
@@ -50,19 +94,16 @@ impl<'a> Limits<'a> {
         } else if items > self.items || too_wide {
             let Self { items, sides, .. } = self;
             format!("a work-group has at most {items} work-items, and a size of at most {sides:?}")
-        } else if !divides && self.needs_whole_groups()? {
-            format!("work-groups of {local:?} do not divide that")
+        } else if !divides && needs_whole_groups()? {
+            format!("work-groups of {local:?} do not divide that; see `NdRange::rounded_up`")
         } else {
-            return Ok(());
+            return Ok(None);
         };
-        Err(Error::invalid(format!(
-            "kernel `{}` cannot run over {range:?}: {reason}",
-            self.kernel.name()
-        )))
+        Ok(Some(reason))
     }
 
     /// Returns a size that suits a checked range which names none.
-    pub(super) fn choose<const D: usize>(&self, global: [usize; D]) -> [usize; D] {
+    pub(crate) fn choose<const D: usize>(&self, global: [usize; D]) -> [usize; D] {
         self.required().unwrap_or_else(|| {
             let widest = self.sides.first().copied().unwrap_or(1);
             let mut local = [1; D];

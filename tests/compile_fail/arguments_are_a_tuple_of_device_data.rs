@@ -1,0 +1,11 @@
+use cl_hl::{Buffer, Kernel, Queue};
+
+fn host_memory(queue: &Queue, kernel: &mut Kernel, data: Vec<f32>) {
+    let _ = unsafe { kernel.launch(queue, 1, (&data,)) };
+}
+
+fn no_comma(queue: &Queue, kernel: &mut Kernel, buffer: &mut Buffer<f32>) {
+    let _ = unsafe { kernel.launch(queue, 1, buffer) };
+}
+
+fn main() {}
