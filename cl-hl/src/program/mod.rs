@@ -107,9 +107,11 @@ impl Program {
         // SAFETY: the program is live, and the name is terminated.
         let handle =
             unsafe { call::create_kernel(self.raw(), c_name.as_ptr()) }.map_err(|error| {
-                let known = match self.kernel_names() {
-                    Ok(names) if names.is_empty() => "no function marked `kernel`".to_owned(),
-                    names => names.map_or("others".to_owned(), |names| names.replace(';', ", ")),
+                let known = match self.num_kernels() {
+                    Ok(0) => "no function marked `kernel`".to_owned(),
+                    _ => self
+                        .kernel_names()
+                        .map_or("others".to_owned(), |names| names.replace(';', ", ")),
                 };
                 Error::from(error).with_detail(format!(
                     "`{name}` was asked for, and the program has {known}"
