@@ -65,7 +65,7 @@ pub fn draw(rows: &[Row], svg: &Path) -> Result<()> {
             .build_cartesian_2d(first..last, 0.0..top)?;
         chart
             .configure_mesh()
-            .max_light_lines(0)
+            .light_line_style(TRANSPARENT)
             .label_style(("sans-serif", 13))
             .x_label_formatter(&|&doublings| size(1 << doublings))
             .y_label_formatter(&|rate| format!("{rate:.0}"))

@@ -80,8 +80,8 @@ impl<'a, C: Command> Job<'a, C> {
         if bytes == 0 {
             return queue.enqueue_nothing(&[self.usage]);
         }
-        // SAFETY: the caller keeps the host memory valid.
         if !route::is_small(self.host, true)
+            // SAFETY: the caller keeps the host memory valid.
             && let Some(done) = unsafe { self.run_routed(queue) }
         {
             return done;
