@@ -201,7 +201,8 @@ fn fails_behind_a_dropped_gate(route: TransferRoute) {
     within(30, || {
         drop(gate);
         assert!(upload.wait().unwrap_err().value == Some(vec![1; 30_000]));
-        assert!(download.wait().unwrap_err().value == Some(vec![2; 30_000]));
+        // A driver may run commands that follow a skipped one, so the contents are unknown.
+        assert_eq!(download.wait().unwrap_err().value.unwrap().len(), 30_000);
         refused(queue.read_to_vec(&buffer), &["unusable"]);
     });
 }

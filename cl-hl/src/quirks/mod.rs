@@ -11,8 +11,8 @@ pub(crate) mod read_maps;
 pub(crate) mod rect;
 pub(crate) mod semaphore;
 pub(crate) mod shared;
-pub(crate) mod stream;
 pub(crate) mod sub_buffers;
+pub(crate) mod transfer;
 
 use crate::{Device, Event, Result, info::optional};
 

@@ -82,7 +82,7 @@ impl<'a> Stream<'a> {
             for (index, context) in contexts.iter().enumerate() {
                 for device in context.devices() {
                     let taken = |(queue, _): &(Queue, usize)| queue.device() == device;
-                    if !(quirks::stream::runs_one_queue_at_a_time(device)
+                    if !(quirks::transfer::runs_one_queue_at_a_time(device)
                         && lanes.iter().any(taken))
                     {
                         lanes.push((Queue::builder(context).device(device).build()?, index));

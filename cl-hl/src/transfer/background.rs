@@ -67,7 +67,7 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
         context.devices().len() > 1 || job.memory.flags.contains(MemFlags::COPY_HOST_PTR);
     if has_copies
         || core.out_of_order
-        || quirks::flush_blocks_on_gates(&core.device)
+        || quirks::transfer::shuns_gates(&core.device)
         || staging.ended_gated.load(Ordering::Relaxed) >= MAX_UNBROKEN
     {
         return None;
