@@ -57,7 +57,8 @@ impl UserEvent {
     /// Fails if the event is settled already, the driver refuses, or the context is poisoned.
     #[doc(alias = "clSetUserEventStatus")]
     pub fn complete(&self) -> Result<()> {
-        self.0.context_core().gates.check()?;
+        let usable = self.0.context_core().gates.check();
+        usable.inspect_err(|_| self.0.fail_stranded_gates())?;
         self.0.settle_gate(CL_COMPLETE)
     }
 
@@ -79,14 +80,16 @@ impl UserEvent {
         }
         gates.poison(&self.0.failure(code));
         let outcome = self.0.settle_gate(code);
-        // No other gate can be completed now, and transfers behind them must still end.
-        for other in open
-            .iter()
-            .filter(|other| **other != self.0 && other.is_unsettled_gate())
-        {
-            report("failing a user event", other.settle_gate(code));
-        }
+        fail_all(open.iter().filter(|other| **other != self.0), code);
         outcome
+    }
+}
+
+/// Fails gates of a poisoned context, during the caller's turn. They cannot be completed any more,
+/// and transfers behind them must still end.
+fn fail_all<'a>(gates: impl Iterator<Item = &'a Event>, code: i32) {
+    for gate in gates.filter(|gate| gate.is_unsettled_gate()) {
+        report("failing a user event", gate.settle_gate(code));
     }
 }
 
@@ -111,6 +114,18 @@ impl Event {
 
     pub(crate) fn is_unsettled_gate(&self) -> bool {
         self.gate_status() == Some(CL_SUBMITTED)
+    }
+
+    /// Fails the gates that commands wait on, if the context is poisoned.
+    pub(super) fn fail_stranded_gates(&self) {
+        let gates = &self.context_core().gates;
+        if gates.is_gated() && gates.check().is_err() {
+            let _turn = gates.take_turn();
+            fail_all(
+                gates.waited_on().iter(),
+                CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+            );
+        }
     }
 
     fn settle_gate(&self, code: i32) -> Result<()> {

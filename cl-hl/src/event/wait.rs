@@ -77,6 +77,7 @@ impl Event {
     /// Waits even on a poisoned context, and returns the command's outcome once it is sure that
     /// the command touches no more memory.
     pub(crate) fn settle(&self) -> Result<Result<()>, Unknown> {
+        self.fail_stranded_gates();
         let mut attempt = 1;
         loop {
             // A gate that has failed is never sent to the driver, where the wait may hang.
