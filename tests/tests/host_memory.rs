@@ -3,8 +3,8 @@
 use std::{sync::mpsc, time::Duration};
 
 use cl_hl::{
-    AsView, Buffer, ClMem, Context, HostBuffer, PinnedVec, Program, Queue, TransferRoute,
-    UserEvent, scope,
+    AsView, Buffer, ClMem, CommandBuffer, Context, HostBuffer, PinnedVec, Program, Queue,
+    TransferRoute, UserEvent, scope,
 };
 use cl_tests::{Feature, Runtime, offers, refused, runtime, setup};
 
@@ -181,4 +181,24 @@ fn the_storage_of_a_dropped_host_buffer_outlives_its_kernel() {
         add = add.duplicate().unwrap();
         assert!(dropped.recv_timeout(Duration::from_secs(20)).unwrap() == [7; 20_000]);
     }
+}
+
+#[test]
+fn a_recording_cannot_reach_storage_that_was_given_back() {
+    let fixture = setup();
+    let queue = &fixture.queue;
+    let revision = CommandBuffer::revision(&fixture.device);
+    if !offers(Feature::CommandBuffers, revision.is_ok()) {
+        return;
+    }
+    let mut buffer = HostBuffer::new(queue, vec![0u32; 1001]).unwrap();
+    let mut recorder = CommandBuffer::record(queue).unwrap();
+    recorder.fill(&mut buffer, 7).unwrap();
+    let mut commands = recorder.finish().unwrap();
+    queue.replay(&mut commands, &mut buffer).unwrap();
+    let storage = buffer.into_inner(queue).unwrap();
+    assert_eq!(storage, [7; 1001]);
+
+    let mut again = HostBuffer::new(queue, storage).unwrap();
+    refused(queue.replay(&mut commands, &mut again), &["must be lent"]);
 }

@@ -341,3 +341,22 @@ fn a_burst_of_single_chunk_transfers_all_arrive() {
     .unwrap();
     assert!(out == data);
 }
+
+#[test]
+fn a_refused_transfer_leaves_nothing_waiting_on_its_gate() {
+    for route in ROUTES {
+        let fixture = on(route);
+        let queue = &fixture.queue;
+        let mut buffer = Buffer::from_slice(queue, &[5u8; 9000]).unwrap();
+        std::mem::forget(queue.map(&buffer).unwrap());
+        let gate = UserEvent::new(&fixture.context).unwrap();
+        let wait = [gate.event()];
+        let upload = queue.after(&wait).write_owned(&mut buffer, vec![1; 9000]);
+        assert!(matches!(
+            upload.unwrap_err().error.kind(),
+            ErrorKind::Mapped
+        ));
+        drop(gate);
+        assert_eq!(queue.read_to_vec(&buffer).unwrap(), [5; 9000], "{route:?}");
+    }
+}

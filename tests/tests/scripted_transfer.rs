@@ -255,3 +255,101 @@ fn staging_memory_is_lazy_bounded_and_returned_with_the_context() {
     drop((gate, queue));
     driver.assert_clean();
 }
+
+#[test]
+fn an_element_that_is_larger_than_a_staging_block_arrives_whole() {
+    type Large = [[[u8; 4096]; 1024]; 3];
+    let driver = Driver::new(Config::deferred());
+    let queue = open(TransferRoute::Auto).unwrap();
+    let bytes = Vec::from_iter(0..251u8).repeat(size_of::<Large>() / 250);
+    let input: &[Large] = bytemuck::cast_slice(&bytes[..size_of::<Large>()]);
+    let mut output = vec![0u8; size_of::<Large>()];
+    let mut buffer = Buffer::<u8>::zeroed(&queue, output.len()).unwrap();
+    let mut view = buffer.slice_mut(..).unwrap().cast::<Large>().unwrap();
+    queue.write_rect(&mut view, [1], input, [1]).unwrap();
+    let room = bytemuck::cast_slice_mut(&mut output);
+    scope(|scope| scope.read_rect(&queue, &view, [1], room, [1])).unwrap();
+    assert!(output == bytes[..output.len()]);
+    drop((buffer, queue));
+    driver.assert_clean();
+}
+
+#[test]
+fn a_panic_as_the_context_ends_does_not_hold_up_its_last_transfer() {
+    struct Panics;
+    impl Drop for Panics {
+        fn drop(&mut self) {
+            panic!("this is expected");
+        }
+    }
+    let driver = Driver::new(Config::deferred());
+    let queue = open(STAGED).unwrap();
+    queue.context().cached(|| Ok(Panics)).unwrap();
+    let mut buffer = Buffer::zeroed(&queue, 301).unwrap();
+    driver.pause();
+    let upload = queue.write_owned(&mut buffer, data()).unwrap();
+    drop((buffer, queue));
+    driver.resume();
+    assert_eq!(within(10, || upload.wait().unwrap()), data());
+}
+
+#[test]
+fn a_transfer_behind_a_gate_ends_when_a_failed_command_poisons_the_context() {
+    for (route, waits_first) in [TransferRoute::Direct, STAGED]
+        .into_iter()
+        .flat_map(|route| [(route, false), (route, true)])
+    {
+        let driver = Driver::new(Config::deferred());
+        let queue = open(route).unwrap();
+        let other = Queue::new(queue.context()).unwrap();
+        let mut buffer = Buffer::zeroed(&queue, 301).unwrap();
+        let mut doomed = Buffer::<u32>::zeroed(&other, 1).unwrap();
+        let gate = UserEvent::new(queue.context()).unwrap();
+        let wait = [gate.event()];
+        let upload = queue.after(&wait).write_owned(&mut buffer, data()).unwrap();
+        let mut poison = || {
+            driver.fail_command(CL_COMMAND_FILL_BUFFER, -1234);
+            let filled = other.after(&[]).fill(&mut doomed, 1).unwrap();
+            filled.wait().unwrap_err();
+        };
+        let outcome = within(30, || {
+            if waits_first {
+                thread::scope(|threads| {
+                    let waiter = threads.spawn(|| upload.wait());
+                    thread::sleep(Duration::from_millis(20));
+                    poison();
+                    refused(gate.complete(), &["unusable"]);
+                    waiter.join().unwrap()
+                })
+            } else {
+                poison();
+                pollster::block_on(upload)
+            }
+        });
+        assert_eq!(outcome.unwrap_err().value, Some(data()));
+    }
+}
+
+#[test]
+fn a_copied_host_buffer_comes_home_after_the_commands_of_an_out_of_order_queue() {
+    let driver = Driver::new(Config::deferred());
+    let context = Context::new(&Device::best().unwrap()).unwrap();
+    // SAFETY: only `into_inner` follows the fill, and it waits for the buffer's commands.
+    let queue = unsafe { Queue::builder(&context).out_of_order() }
+        .build()
+        .unwrap();
+    let mut buffer = HostBuffer::new(&queue, data()).unwrap();
+    let gate = UserEvent::new(&context).unwrap();
+    queue.after(&[gate.event()]).fill(&mut buffer, 9).unwrap();
+    driver.take_calls();
+    thread::scope(|threads| {
+        let home = threads.spawn(|| buffer.into_inner(&queue).unwrap());
+        within(10, || {
+            while count(&driver, "clWaitForEvents") == 0 {
+                thread::yield_now();
+            }
+        });
+        gate.complete().unwrap();
+        assert_eq!(home.join().unwrap(), [9; 301]);
+    });
+}

@@ -6,10 +6,10 @@ use cl_core::{call, cl_sys::cl_mem, types::MemObjectType};
 
 use super::{AsRegion, AsRegionMut, Region, pixel::Pixel, region::raw_origin};
 use crate::{
-    Error, Mode, Queue, Rect, Refused, Result, Scope, Transfer,
+    Mode, Queue, Rect, Refused, Result, Scope, Transfer,
     queue::{Access, Slot},
     transfer::{
-        Command, Job, Part, populate,
+        Command, Job, Part,
         rect::{self, same_size, source_first},
     },
     util::same_length,
@@ -159,18 +159,8 @@ impl<M: Mode> Queue<M> {
     /// Fails if the host lacks the memory, or the command is [refused](crate#why-commands-fail).
     pub fn read_image_to_vec<P: Pixel>(&self, from: &impl AsRegion<P>) -> Result<Vec<P>> {
         let from = from.as_region();
-        let (len, mut out) = (from.len(), Vec::<P>::new());
-        out.try_reserve_exact(len)
-            .map_err(|error| Error::invalid(format!("no host memory for {len} pixels: {error}")))?;
-        let room = std::ptr::slice_from_raw_parts_mut(out.as_mut_ptr(), len);
-        // SAFETY: the vector has room for the pixels, and a read that succeeds writes them all.
-        unsafe {
-            let job = from.job(Access::Read, room, None)?;
-            populate(room.cast(), len * size_of::<P>());
-            job.run(self)?;
-            out.set_len(len);
-        }
-        Ok(out)
+        // SAFETY: the job is a download of all the pixels, with no padding.
+        unsafe { self.download_new(from.len(), |room| from.job(Access::Read, room, None)) }
     }
 
     /// Starts a [`write_image`](Self::write_image) that owns `data`.

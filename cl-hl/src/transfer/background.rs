@@ -18,7 +18,10 @@ use cl_core::{
 };
 
 use super::{Command, Job, Part, copy::Host, pipeline::Pipeline, staging::Staging};
-use crate::{Error, Event, Mode, Queue, Result, UserEvent, context::Held, quirks, util::lock};
+use crate::{
+    Error, Event, Mode, Queue, Result, UserEvent, context::Held, event::notifier, memory::Memory,
+    quirks, util::lock,
+};
 
 /// While a gate is open, the context releases nothing. After this many transfers with no break,
 /// later ones go direct until there has been one.
@@ -38,7 +41,7 @@ struct Entry {
 /// All that the thread needs, none of it borrowed.
 struct Task<C> {
     label: &'static str,
-    memory: Held<cl_mem>,
+    memory: Option<Held<cl_mem>>,
     host: Host,
     command: C,
     chunk: usize,
@@ -63,8 +66,7 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
     }
     // The side queue's commands are enqueued after those that must follow them. That would
     // mislead a driver that plans its moves between copies of a buffer as it is given commands.
-    let has_copies =
-        context.devices().len() > 1 || job.memory.flags.contains(MemFlags::COPY_HOST_PTR);
+    let has_copies = context.devices().len() > 1 || job.flags.contains(MemFlags::COPY_HOST_PTR);
     if has_copies
         || core.out_of_order
         || quirks::transfer::shuns_gates(&core.device)
@@ -72,12 +74,17 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
     {
         return None;
     }
+    // A transfer that is refused must leave nothing behind its wait list.
+    if let Err(error) = queue.claim(job.usage) {
+        return Some(Err(error));
+    }
     let side = staging.side_queue(context, &core.device, job.host.access);
     // SAFETY: the job borrows the memory object.
-    let memory = unsafe { Owned::from_raw_retained(job.memory.raw()) }.ok()?;
+    let retain = |memory: &Memory| unsafe { Owned::from_raw_retained(memory.raw()) };
+    let memory = job.memory.map(retain).transpose().ok()?;
     let task = Task {
         label: job.label,
-        memory: Held::new(memory, job.memory.context()),
+        memory: memory.map(|memory| Held::new(memory, &context.core)),
         host: job.host,
         command: job.command.clone(),
         chunk,
@@ -147,7 +154,7 @@ impl<C: Command> Task<C> {
     /// # Safety
     /// The host memory is valid during the call.
     unsafe fn run(self, marker: &Event) {
-        let gates = &self.memory.context.gates;
+        let gates = &self.side.core.context().gates;
         // SAFETY: the caller keeps the host memory valid.
         let moved = marker.wait().and_then(|()| unsafe { self.transfer() });
         if let Err(error) = moved.and_then(|()| self.gate.complete()) {
@@ -158,7 +165,8 @@ impl<C: Command> Task<C> {
     }
 
     unsafe fn transfer(&self) -> Result<()> {
-        let (side, raw) = (&self.side, self.memory.raw());
+        let side = &self.side;
+        let raw = self.memory.as_ref().map_or(ptr::null_mut(), Held::raw);
         let Some(pipeline) = Pipeline::new(&self.staging, side, self.host, self.chunk) else {
             let (whole, first) = (Part::whole(self.host.layout), self.host.first.0.cast());
             return side.enqueue_blocking(self.label, &[], |slot| {
@@ -186,7 +194,8 @@ fn serve(queue: usize) {
             return;
         };
         drop(backlog);
-        task();
+        // A task may be the last to hold the context, and so drop users' cached values.
+        notifier::contain(task);
         backlog = lock(&BACKLOG);
         if let Some(index) = backlog.iter().position(|entry| entry.queue == queue) {
             backlog.remove(index);

@@ -5,8 +5,9 @@ use std::{ops::Range, ptr};
 use super::{
     Layout,
     crew::{self, Ticket},
+    route,
 };
-use crate::queue::Access;
+use crate::{Context, queue::Access};
 
 /// What one thread copies at a time.
 const BLOCK: usize = 32 << 10;
@@ -152,12 +153,13 @@ unsafe fn stream_lines(_: *mut u8, _: *const u8, _: usize) -> usize {
 }
 
 /// Backs a large new allocation with memory: in huge pages where the system has them, and on
-/// all threads. Left to a copy, the page faults take several times as long as the copy itself.
+/// all threads, if the context allows them. Left to a copy, the page faults take several times as
+/// long as the copy itself.
 ///
 /// # Safety
 /// The bytes are valid for writes, and their contents do not matter.
 #[inline]
-pub(crate) unsafe fn populate(first: *mut u8, len: usize) {
+pub(super) unsafe fn populate(context: &Context, first: *mut u8, len: usize) {
     if len < 2 * HUGE_PAGE {
         return;
     }
@@ -167,6 +169,9 @@ pub(crate) unsafe fn populate(first: *mut u8, len: usize) {
     // SAFETY: the range is the caller's, and this advice changes no contents. It may be refused.
     unsafe {
         libc::madvise(first.0.cast(), pages * HUGE_PAGE, libc::MADV_HUGEPAGE);
+    }
+    if route::is_direct(context) {
+        return;
     }
     drop(crew::post(pages, move |page| {
         for offset in (0..HUGE_PAGE).step_by(PAGE) {

@@ -99,16 +99,19 @@ impl<T: Pod, S: AsMut<[T]> + Send + 'static> HostBuffer<T, S> {
 
     /// Waits for the commands that use the buffer, and returns the storage with its contents.
     ///
+    /// A [`CommandBuffer`](crate::CommandBuffer) that uses the buffer cannot be replayed after this.
+    ///
     /// # Errors
     /// Fails, with the buffer inside the error, if the command is
-    /// [refused](crate#why-commands-fail) or a recording still uses the buffer.
+    /// [refused](crate#why-commands-fail) .
     pub fn into_inner(mut self, queue: &Queue) -> Result<S, Refused<Self>> {
         if let Err(error) = self.bring_home(queue) {
             return Err(Refused::new(error, Some(self)));
         }
         match self.backing {
             Backing::Copied(storage) => Ok(storage),
-            // SAFETY: every command on the buffer has ended, and nothing can enqueue another.
+            // SAFETY: every command on the buffer has ended, and nothing can enqueue another: a
+            // recording may keep the driver's object, but a replay must borrow `self`.
             Backing::Shared(home) => unsafe { reclaim(&home) }.ok_or_else(|| {
                 Refused::new(Error::invalid("the driver destroyed a live buffer"), None)
             }),
@@ -116,18 +119,13 @@ impl<T: Pod, S: AsMut<[T]> + Send + 'static> HostBuffer<T, S> {
     }
 
     fn bring_home(&mut self, queue: &Queue) -> Result<()> {
+        queue.core.fence()?;
         if let Backing::Copied(storage) = &mut self.backing {
             return queue.read(&self.buffer, storage.as_mut());
         }
         let view = self.buffer.as_view();
-        if Arc::strong_count(view.memory) > 1 {
-            return Err(Error::invalid(
-                "the storage cannot be given back while a recording uses its buffer",
-            ));
-        }
         // A map brings a driver's cached copy home. As a write, it also waits for other readers.
         let usage = view.usage(Access::Write);
-        queue.core.fence()?;
         mapped::map(queue, view.memory, usage, MapFlags::READ, view.bytes())?.end()?;
         queue.marker()?.wait()
     }

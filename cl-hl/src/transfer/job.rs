@@ -1,8 +1,8 @@
 //! One transfer between host memory and a memory object, on whichever route suits it.
 
-use std::{ffi::c_void, sync::Arc};
+use std::{ffi::c_void, ptr, sync::Arc};
 
-use cl_core::cl_sys::cl_mem;
+use cl_core::{cl_sys::cl_mem, types::MemFlags};
 
 use super::{
     Layout, Part, TransferRoute, background,
@@ -20,7 +20,7 @@ use crate::{
 
 /// Makes the one `clEnqueue{Read,Write}*` call that moves a [`Part`] between the memory object
 /// and the host pointer, which is that of the part's first element. Jobs give it only live
-/// objects and parts of their own layout, and it may run on another thread.
+/// objects (null for shared memory) and parts of their own layout, and it may run on another thread.
 pub(crate) trait Command:
     Fn(Slot<'_>, cl_mem, Part, *mut c_void) -> cl_core::Result<()> + Clone + Send + 'static
 {
@@ -34,7 +34,10 @@ impl<F> Command for F where
 /// A transfer whose bounds and access have been checked.
 pub(crate) struct Job<'a, C> {
     pub(super) label: &'static str,
-    pub(super) memory: &'a Memory,
+    /// `None` for shared memory.
+    pub(super) memory: Option<&'a Memory>,
+    /// Says where the memory lives.
+    pub(super) flags: MemFlags,
     pub(super) usage: Use<'a>,
     pub(super) host: Host,
     /// Where it begins in a buffer, if it is one unbroken run of bytes on both sides.
@@ -54,20 +57,43 @@ impl<'a, C: Command> Job<'a, C> {
         layout: Layout,
         command: C,
     ) -> Result<Self> {
-        let access = usage.access();
-        memory.check_host(access)?;
+        memory.check_host(usage.access())?;
         Ok(Self {
+            memory: Some(memory),
+            ..Self::without_object(label, memory.flags, usage, host, layout, command)
+        })
+    }
+
+    /// Like [`new`](Self::new), for shared memory that lives where a buffer with `flags` would.
+    /// The command keeps it alive.
+    #[inline]
+    pub(crate) fn without_object(
+        label: &'static str,
+        flags: MemFlags,
+        usage: Use<'a>,
+        host: *mut c_void,
+        layout: Layout,
+        command: C,
+    ) -> Self {
+        Self {
             label,
-            memory,
+            memory: None,
+            flags,
             usage,
             host: Host {
                 first: Address(host.cast()),
                 layout,
-                access,
+                access: usage.access(),
             },
             offset: None,
             command,
-        })
+        }
+    }
+
+    /// The memory object that the command is given.
+    #[inline]
+    pub(super) fn raw(&self) -> cl_mem {
+        self.memory.map_or(ptr::null_mut(), Memory::raw)
     }
 
     /// Transfers, and returns once the host memory is free, also after an error.
@@ -112,7 +138,7 @@ impl<'a, C: Command> Job<'a, C> {
     /// Returns `None`, having enqueued nothing, if the transfer is to go direct.
     unsafe fn start_routed<M: Mode>(&self, queue: &Queue<M>) -> Option<Result<Event>> {
         let (TransferRoute::Staged { chunk }, staging) =
-            route::choose(queue, self.memory, self.host, false)
+            route::choose(queue, self.flags, self.host, false)
         else {
             return None;
         };
@@ -131,10 +157,10 @@ impl<'a, C: Command> Job<'a, C> {
     unsafe fn run_routed<M: Mode>(&self, queue: &Queue<M>) -> Option<Result<M::Done>> {
         // SAFETY: the caller of `run` keeps the host memory valid.
         unsafe {
-            match route::choose(queue, self.memory, self.host, true) {
+            match route::choose(queue, self.flags, self.host, true) {
                 (TransferRoute::Staged { chunk }, staging) => self.staged(queue, &staging, chunk),
                 (TransferRoute::Mapped, _) => {
-                    mapped::run(queue, self.memory, self.usage, self.offset?, self.host)
+                    mapped::run(queue, self.memory?, self.usage, self.offset?, self.host)
                 }
                 _ => None,
             }
@@ -152,7 +178,7 @@ impl<'a, C: Command> Job<'a, C> {
         let last = unsafe {
             pipeline.run(&mut |part, room| {
                 queue.enqueue_with_event(self.label, &[self.usage], |slot| {
-                    (self.command)(slot, self.memory.raw(), part, room.0.cast())
+                    (self.command)(slot, self.raw(), part, room.0.cast())
                 })
             })
         };
@@ -162,7 +188,7 @@ impl<'a, C: Command> Job<'a, C> {
     #[inline]
     fn direct(&self, slot: Slot<'_>) -> cl_core::Result<()> {
         let whole = Part::whole(self.host.layout);
-        (self.command)(slot, self.memory.raw(), whole, self.host.first.0.cast())
+        (self.command)(slot, self.raw(), whole, self.host.first.0.cast())
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 /// Laid end to end, its rows give the *packed* bytes that staging memory holds.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
-    /// The bytes of one element, which is never cut: 1 for a buffer, and a pixel for an image.
+    /// The bytes of one element, which is never cut: 1 for a range of a buffer.
     pub(crate) element: usize,
     /// Elements in a row, rows in a slice, and slices.
     pub(crate) region: [usize; 3],

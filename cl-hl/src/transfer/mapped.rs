@@ -29,7 +29,7 @@ pub(super) unsafe fn run<M: Mode>(
     memory.check_host(Access::Read).ok()?;
     // Once memory has been brought to a queue, it is ready there unless it is split or mapped.
     if !usage.is_ready_on(&queue.core) {
-        if let Err(error) = queue.plain().enqueue("map", &[usage], |_| Ok(())) {
+        if let Err(error) = queue.claim(usage) {
             return Some(Err(error));
         }
         usage.is_ready_on(&queue.core).then_some(())?;

@@ -23,8 +23,10 @@ mod route;
 mod scope;
 mod staging;
 
+use std::ptr;
+
 use bytemuck::Pod;
-pub(crate) use copy::populate;
+
 pub use host_buffer::HostBuffer;
 pub(crate) use job::{Command, Job};
 pub(crate) use layout::{Layout, Part};
@@ -33,7 +35,7 @@ pub use pinned::PinnedVec;
 pub use route::TransferRoute;
 pub use scope::{Scope, scope};
 
-use crate::{AsView, AsViewMut, Mode, Queue, Result};
+use crate::{AsView, AsViewMut, Error, Mode, Queue, Result, queue::Use};
 
 impl<M: Mode> Queue<M> {
     /// Copies `data` into a buffer or view of the same length, and returns once `data` is free.
@@ -62,21 +64,37 @@ impl<M: Mode> Queue<M> {
     /// Fails if the host lacks the memory, or the command is [refused](crate#why-commands-fail).
     pub fn read_to_vec<T: Pod>(&self, from: &impl AsView<T>) -> Result<Vec<T>> {
         let from = from.as_view();
-        let mut out = Vec::<T>::new();
-        out.try_reserve_exact(from.len()).map_err(|error| {
-            crate::Error::invalid(format!(
-                "no host memory for {} bytes: {error}",
-                from.bytes().len()
-            ))
+        // SAFETY: the job is a download of all the elements.
+        unsafe { self.download_new(from.len(), |room| linear::download(from, room)) }
+    }
+
+    /// Runs the job that `download` makes for the room of a new `Vec`.
+    ///
+    /// # Safety
+    /// The job uses no other host memory, and writes all `len` elements if it succeeds.
+    #[inline]
+    pub(crate) unsafe fn download_new<'a, T: Pod, C: Command>(
+        &self,
+        len: usize,
+        download: impl FnOnce(*mut [T]) -> Result<Job<'a, C>>,
+    ) -> Result<Vec<T>> {
+        let (mut out, bytes) = (Vec::<T>::new(), len.saturating_mul(size_of::<T>()));
+        out.try_reserve_exact(len).map_err(|error| {
+            Error::invalid(format!("no host memory for {bytes} bytes: {error}"))
         })?;
-        let room = std::ptr::slice_from_raw_parts_mut(out.as_mut_ptr(), from.len());
-        // SAFETY: the vector has room for the elements, and a read that succeeds writes them all.
+        let room = ptr::slice_from_raw_parts_mut(out.as_mut_ptr(), len);
+        let job = download(room)?;
+        // SAFETY: the vector has room for the elements, and the caller vouches for the job.
         unsafe {
-            let job = linear::download(from, room)?;
-            populate(room.cast(), from.bytes().len());
+            copy::populate(self.context(), room.cast(), bytes);
             job.run(self)?;
-            out.set_len(from.len());
+            out.set_len(len);
         }
         Ok(out)
+    }
+
+    /// Makes the checks of a command on the memory, and orders the queue behind its other users.
+    fn claim(&self, usage: Use<'_>) -> Result<()> {
+        self.plain().enqueue("claim", &[usage], |_| Ok(()))
     }
 }

@@ -48,7 +48,7 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
     }
     let part = host.layout.part(0, bytes);
     let started = queue.enqueue_with_event(job.label, &[job.usage], |slot| {
-        (job.command)(slot, job.memory.raw(), part, room.0.cast())
+        (job.command)(slot, job.raw(), part, room.0.cast())
     });
     Some(started.inspect(|event| {
         lock(&PARKED).push(Parked {

@@ -42,14 +42,16 @@ pub(super) struct Pipeline {
 }
 
 impl Pipeline {
-    /// Prepares parts of at most `chunk` bytes, unless no staging memory can be had.
+    /// Prepares parts of at most `chunk` bytes, or of one element, unless no staging memory can be
+    /// had for them.
     pub(super) fn new<M: Mode>(
         staging: &Arc<Staging>,
         queue: &Queue<M>,
         host: Host,
         chunk: usize,
     ) -> Option<Self> {
-        let chunk = chunk.max(host.layout.element).min(BLOCK_BYTES);
+        let chunk = chunk.min(BLOCK_BYTES).max(host.layout.element);
+        (chunk <= BLOCK_BYTES).then_some(())?;
         let size = chunk.next_multiple_of(64);
         let lease = staging.lease(queue.context(), queue.device(), ROOMS, size)?;
         let free = lease.rooms(size).take(ROOMS).collect();

@@ -15,7 +15,6 @@ use super::{
 };
 use crate::{
     Context, Device, Mode, Queue,
-    memory::Memory,
     queue::{Access, Ending},
     util::lock,
 };
@@ -54,7 +53,8 @@ pub enum TransferRoute {
     /// Through pinned memory, which threads fill or empty while other chunks travel. This suits
     /// a device with memory of its own.
     Staged {
-        /// The most bytes in one chunk. It is kept between one element and 8 MiB.
+        /// The most bytes in one chunk. It is kept between one element and 8 MiB, so a rectangle
+        /// of larger elements goes direct.
         chunk: usize,
     },
     /// Threads copy to or from a mapping of the buffer. This suits a CPU.
@@ -148,10 +148,15 @@ pub(super) fn is_small(host: Host, blocking: bool) -> bool {
         && OVERRIDDEN.load(Ordering::Relaxed) == 0
 }
 
-/// Returns a route other than `Auto`, and the state that it needs.
+/// Whether the user has asked for no copying threads.
+pub(super) fn is_direct(context: &Context) -> bool {
+    *lock(&Staging::of(context).setting.route) == TransferRoute::Direct
+}
+
+/// Returns a route other than `Auto` for memory with these `flags`, and the state that it needs.
 pub(super) fn choose<M: Mode>(
     queue: &Queue<M>,
-    memory: &Memory,
+    flags: MemFlags,
     host: Host,
     blocking: bool,
 ) -> (TransferRoute, Arc<Staging>) {
@@ -168,7 +173,7 @@ pub(super) fn choose<M: Mode>(
     let route = match staging.setting.place(queue.device()) {
         Place::Cpu if blocking && bytes >= MAPPED_FROM => TransferRoute::Mapped,
         Place::Discrete
-            if !memory.flags.intersects(on_host)
+            if !flags.intersects(on_host)
                 && !Pin::covers(queue.core.context(), host.first.0.addr()) =>
         {
             // Without blocking, one chunk is better than a few: it needs no thread.
