@@ -1,6 +1,10 @@
 //! Pinned vectors, and buffers over host storage that they own.
 
-use std::{sync::mpsc, time::Duration};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use cl_hl::{
     AsView, Buffer, ClMem, CommandBuffer, Context, HostBuffer, PinnedVec, Program, Queue,
@@ -201,4 +205,24 @@ fn a_recording_cannot_reach_storage_that_was_given_back() {
 
     let mut again = HostBuffer::new(queue, storage).unwrap();
     refused(queue.replay(&mut commands, &mut again), &["must be lent"]);
+}
+
+#[test]
+fn storage_that_panics_as_it_is_lent_is_dropped() {
+    struct Panics {
+        _alive: Arc<()>,
+    }
+    impl AsMut<[u8]> for Panics {
+        fn as_mut(&mut self) -> &mut [u8] {
+            panic!("this is expected")
+        }
+    }
+    let (fixture, alive) = (setup(), Arc::new(()));
+    let buffer = Buffer::<u8>::zeroed(&fixture.queue, 4).unwrap();
+    let storage = Panics {
+        _alive: alive.clone(),
+    };
+    let start = AssertUnwindSafe(|| fixture.queue.read_owned(&buffer, storage).is_ok());
+    catch_unwind(start).unwrap_err();
+    assert_eq!(Arc::strong_count(&alive), 1);
 }

@@ -172,14 +172,14 @@ impl<M: Mode> Queue<M> {
         to: &mut impl AsRegionMut<P>,
         data: S,
     ) -> Result<Transfer<S>, Refused<S>> {
-        Transfer::start(data, |data| {
-            let job = to
-                .as_region_mut()
-                .0
-                .job(Access::Write, S::as_ref(data), None)?;
-            // SAFETY: the transfer leaves the storage untouched until the command has ended.
-            unsafe { job.start(self) }
-        })
+        // SAFETY: the job's host memory is the storage's.
+        unsafe {
+            Transfer::start(self, data, |data| {
+                to.as_region_mut()
+                    .0
+                    .job(Access::Write, S::as_ref(data), None)
+            })
+        }
     }
 
     /// Starts a [`read_image`](Self::read_image) that owns `out`.
@@ -191,13 +191,13 @@ impl<M: Mode> Queue<M> {
         from: &impl AsRegion<P>,
         out: S,
     ) -> Result<Transfer<S>, Refused<S>> {
-        Transfer::start(out, |out| {
-            let job = from
-                .as_region()
-                .job(Access::Read, &raw mut *out.as_mut(), None)?;
-            // SAFETY: the transfer leaves the storage untouched until the command has ended.
-            unsafe { job.start(self) }
-        })
+        // SAFETY: the job's host memory is the storage's.
+        unsafe {
+            Transfer::start(self, out, |out| {
+                from.as_region()
+                    .job(Access::Read, &raw mut *out.as_mut(), None)
+            })
+        }
     }
 
     /// Starts a [`write_image_rect`](Self::write_image_rect) that owns `data`.
@@ -210,14 +210,14 @@ impl<M: Mode> Queue<M> {
         data: S,
         data_rect: impl Into<Rect>,
     ) -> Result<Transfer<S>, Refused<S>> {
-        Transfer::start(data, |data| {
-            let job =
+        // SAFETY: the job's host memory is the storage's.
+        unsafe {
+            Transfer::start(self, data, |data| {
                 to.as_region_mut()
                     .0
-                    .job(Access::Write, S::as_ref(data), Some(data_rect.into()))?;
-            // SAFETY: the transfer leaves the storage untouched until the command has ended.
-            unsafe { job.start(self) }
-        })
+                    .job(Access::Write, S::as_ref(data), Some(data_rect.into()))
+            })
+        }
     }
 
     /// Starts a [`read_image_rect`](Self::read_image_rect) that owns `out`.
@@ -230,15 +230,13 @@ impl<M: Mode> Queue<M> {
         out: S,
         out_rect: impl Into<Rect>,
     ) -> Result<Transfer<S>, Refused<S>> {
-        Transfer::start(out, |out| {
-            let job = from.as_region().job(
-                Access::Read,
-                &raw mut *out.as_mut(),
-                Some(out_rect.into()),
-            )?;
-            // SAFETY: the transfer leaves the storage untouched until the command has ended.
-            unsafe { job.start(self) }
-        })
+        // SAFETY: the job's host memory is the storage's.
+        unsafe {
+            Transfer::start(self, out, |out| {
+                from.as_region()
+                    .job(Access::Read, &raw mut *out.as_mut(), Some(out_rect.into()))
+            })
+        }
     }
 }
 

@@ -56,7 +56,7 @@ pub(crate) struct Slot<'a> {
 type Enqueue<'a> = dyn FnMut(Slot<'_>) -> cl_core::Result<()> + 'a;
 
 /// The label of a command that does no work, which a timeline leaves out.
-pub(super) const UNRECORDED: &str = "";
+pub(crate) const UNRECORDED: &str = "";
 
 /// The label of a command buffer's replay.
 pub(crate) const REPLAY: &str = "replay";

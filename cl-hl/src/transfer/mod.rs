@@ -35,7 +35,10 @@ pub use pinned::PinnedVec;
 pub use route::TransferRoute;
 pub use scope::{Scope, scope};
 
-use crate::{AsView, AsViewMut, Error, Mode, Queue, Result, queue::Use};
+use crate::{
+    AsView, AsViewMut, Error, Mode, Queue, Result,
+    queue::{UNRECORDED, Use},
+};
 
 impl<M: Mode> Queue<M> {
     /// Copies `data` into a buffer or view of the same length, and returns once `data` is free.
@@ -95,6 +98,6 @@ impl<M: Mode> Queue<M> {
 
     /// Makes the checks of a command on the memory, and orders the queue behind its other users.
     fn claim(&self, usage: Use<'_>) -> Result<()> {
-        self.plain().enqueue("claim", &[usage], |_| Ok(()))
+        self.plain().enqueue(UNRECORDED, &[usage], |_| Ok(()))
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use bytemuck::Pod;
 
-use super::{job::conclude, lent::Lent, linear};
+use super::{Command, Job, job::conclude, lent::Lent, linear};
 use crate::{
     AsView, AsViewMut, Error, Event, Mode, Queue, Refused, Result,
     event::{Unknown, notifier},
@@ -63,10 +63,12 @@ impl<M: Mode> Queue<M> {
         to: &mut impl AsViewMut<T>,
         data: S,
     ) -> Result<Transfer<S>, Refused<S>> {
-        // SAFETY: the transfer leaves the storage untouched until the command has ended.
-        Transfer::start(data, |data| unsafe {
-            linear::upload(to.as_view_mut(), S::as_ref(data))?.start(self)
-        })
+        // SAFETY: the job's host memory is the storage's.
+        unsafe {
+            Transfer::start(self, data, |data| {
+                linear::upload(to.as_view_mut(), S::as_ref(data))
+            })
+        }
     }
 
     /// Starts to copy a buffer or view into `out`, such as a `Vec` of the same length.
@@ -78,21 +80,28 @@ impl<M: Mode> Queue<M> {
         from: &impl AsView<T>,
         out: S,
     ) -> Result<Transfer<S>, Refused<S>> {
-        // SAFETY: the transfer leaves the storage untouched until the command has ended.
-        Transfer::start(out, |out| unsafe {
-            linear::download(from.as_view(), out.as_mut())?.start(self)
-        })
+        // SAFETY: the job's host memory is the storage's.
+        unsafe {
+            Transfer::start(self, out, |out| {
+                linear::download(from.as_view(), out.as_mut())
+            })
+        }
     }
 }
 
 impl<S: Send + 'static> Transfer<S> {
-    /// Pins `storage` on the heap and has `enqueue` start a command on it. The reference stays
-    /// valid until that command has ended. After an error, no command uses it.
-    pub(crate) fn start(
+    /// Pins `storage` on the heap, and starts the job that `describe` makes for it.
+    ///
+    /// # Safety
+    /// The job's host memory is borrowed from the storage: mutably, for a download.
+    pub(crate) unsafe fn start<'a, M: Mode, C: Command>(
+        queue: &Queue<M>,
         storage: S,
-        enqueue: impl FnOnce(&mut S) -> Result<Event>,
+        describe: impl FnOnce(&mut S) -> Result<Job<'a, C>>,
     ) -> Result<Self, Refused<S>> {
-        let (lent, started) = Lent::new(storage, enqueue);
+        let (lent, job) = Lent::new(storage, describe);
+        // SAFETY: the transfer leaves the storage untouched until the command has ended.
+        let started = job.and_then(|job| unsafe { job.start(queue) });
         match started {
             Ok(event) => {
                 // Waiting and awaiting flush too, and report a lasting failure.

@@ -72,12 +72,13 @@ impl<M: Mode> Queue<M> {
         data: S,
         data_rect: impl Into<Rect>,
     ) -> Result<Transfer<S>, Refused<S>> {
-        Transfer::start(data, |data| {
-            let (to, data) = (to.as_view_mut().0, S::as_ref(data));
-            let job = job(to, Write, to_rect.into(), data, data_rect.into())?;
-            // SAFETY: the transfer leaves the storage untouched until the command has ended.
-            unsafe { job.start(self) }
-        })
+        // SAFETY: the job's host memory is the storage's.
+        unsafe {
+            Transfer::start(self, data, |data| {
+                let (to, data) = (to.as_view_mut().0, S::as_ref(data));
+                job(to, Write, to_rect.into(), data, data_rect.into())
+            })
+        }
     }
 
     /// Starts a [`read_rect`](Self::read_rect) that owns `out`.
@@ -91,12 +92,13 @@ impl<M: Mode> Queue<M> {
         out: S,
         out_rect: impl Into<Rect>,
     ) -> Result<Transfer<S>, Refused<S>> {
-        Transfer::start(out, |out| {
-            let (from, out) = (from.as_view(), &raw mut *out.as_mut());
-            let job = job(from, Read, from_rect.into(), out, out_rect.into())?;
-            // SAFETY: the transfer leaves the storage untouched until the command has ended.
-            unsafe { job.start(self) }
-        })
+        // SAFETY: the job's host memory is the storage's.
+        unsafe {
+            Transfer::start(self, out, |out| {
+                let (from, out) = (from.as_view(), &raw mut *out.as_mut());
+                job(from, Read, from_rect.into(), out, out_rect.into())
+            })
+        }
     }
 
     /// Copies a [rectangle](Rect) of `from` into one of `to`, on the device.
