@@ -360,3 +360,19 @@ fn a_refused_transfer_leaves_nothing_waiting_on_its_gate() {
         assert_eq!(queue.read_to_vec(&buffer).unwrap(), [5; 9000], "{route:?}");
     }
 }
+
+#[test]
+fn a_read_beside_an_open_gate_needs_no_unmap_that_may_be_refused() {
+    if !has_gates() {
+        return;
+    }
+    let fixture = on(TransferRoute::Mapped);
+    let (queue, held) = (&fixture.queue, Queue::new(&fixture.context).unwrap());
+    let (buffer, mut out) = (Buffer::from_slice(queue, &[5u8; 99]).unwrap(), [0; 99]);
+    let gate = UserEvent::new(&fixture.context).unwrap();
+    held.wait_for(&[gate.event()]).unwrap();
+    let read = queue.after(&[]).read(&buffer, &mut out).unwrap();
+    gate.complete().unwrap();
+    let is_direct = read.command_type().unwrap() == cl_hl::CommandType::ReadBuffer;
+    assert_eq!((out, is_direct), ([5; 99], runtime() == Runtime::Intel));
+}

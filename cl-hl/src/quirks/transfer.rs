@@ -9,9 +9,14 @@ pub(crate) fn runs_one_queue_at_a_time(device: &Device) -> bool {
 
 /// Whether the crate must open no gate of its own on the device.
 ///
-/// Oclgrind cannot flush behind one. Intel's CPU runtime refuses some unmaps until earlier ones
-/// have ended, which cannot be waited for while a gate is open.
+/// Oclgrind cannot flush behind one, and Intel's CPU runtime [may not unmap](unmaps_need_no_gate).
 pub(crate) fn shuns_gates(device: &Device) -> bool {
+    super::flush_blocks_on_gates(device) || unmaps_need_no_gate(device)
+}
+
+/// Intel's CPU runtime refuses to end some read mappings until earlier unmaps have ended, which
+/// cannot be waited for while a gate is open.
+pub(crate) fn unmaps_need_no_gate(device: &Device) -> bool {
     let platform = device.platform().name();
-    super::flush_blocks_on_gates(device) || platform.is_ok_and(|name| name == "Intel(R) OpenCL")
+    platform.is_ok_and(|name| name == "Intel(R) OpenCL")
 }

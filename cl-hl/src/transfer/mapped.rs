@@ -12,6 +12,7 @@ use crate::{
     Mode, Queue, Result,
     memory::{Mapping, Memory},
     queue::{Access, Use},
+    quirks,
 };
 
 /// Returns `None`, having moved nothing, if the buffer cannot be mapped, or not without
@@ -27,6 +28,12 @@ pub(super) unsafe fn run<M: Mode>(
     host: Host,
 ) -> Option<Result<M::Done>> {
     memory.check_host(Access::Read).ok()?;
+    if host.access == Access::Read
+        && queue.core.context().gates.is_gated()
+        && quirks::transfer::unmaps_need_no_gate(queue.device())
+    {
+        return None;
+    }
     // Once memory has been brought to a queue, it is ready there unless it is split or mapped.
     if !usage.is_ready_on(&queue.core) {
         if let Err(error) = queue.claim(usage) {
