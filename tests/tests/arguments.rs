@@ -479,3 +479,26 @@ fn three_packed_floats_are_not_taken_for_a_float3() -> Result<()> {
     }
     f.queue.finish()
 }
+
+#[test]
+fn a_window_slides_over_a_buffer() -> Result<()> {
+    let f = setup();
+    let (mut store, step) = (
+        kernel(&f.context, "store"),
+        f.device.mem_base_addr_align()? as usize / 32,
+    );
+    let mut buffer = Buffer::<i32>::zeroed(&f.queue, 300 * step)?;
+    for index in 0..300 {
+        let window = buffer.slice_mut(index * step..(index + 1) * step)?;
+        // SAFETY: one work-item writes the window's first element.
+        unsafe { store.launch(&f.queue, 1, (window, index as i32))? };
+    }
+    assert!(
+        f.queue
+            .read_to_vec(&buffer)?
+            .into_iter()
+            .step_by(step)
+            .eq(0..300)
+    );
+    Ok(())
+}

@@ -390,11 +390,13 @@ use ask_all;
 
 /// A driver may refuse a query, but not because the row's type is wrong.
 unsafe fn ask<T: Decode>(object: impl Queryable + Copy, param: u32, name: &str) {
-    // NVIDIA's driver, which has no on-device queues, answers this one with half a handle.
-    if name == "CL_QUEUE_DEVICE_DEFAULT" && cl_tests::runtime() == cl_tests::Runtime::Nvidia {
-        return;
-    }
     if let Err(error) = unsafe { info::query::<T>(object, param) } {
+        // NVIDIA's driver answers some queries about features that it lacks with 4 bytes for 8.
+        if cl_tests::runtime() == cl_tests::Runtime::Nvidia
+            && error.to_string().contains(": 4 bytes")
+        {
+            return cl_tests::announce(&format!("REFUSED {name}: {error}"));
+        }
         assert!(error.code().is_some(), "{name}: {error}");
         let bytes = unsafe { info::query::<Vec<u8>>(object, param) };
         let fits = |bytes: &Vec<u8>| T::decode(bytes).is_some();

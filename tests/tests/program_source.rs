@@ -314,7 +314,13 @@ const PIECES: &[&str] = &[
 #[test]
 fn pasted_includes_give_what_the_compilers_own_do() {
     let (on, folder) = (setup(), tempfile::tempdir().unwrap());
-    let piece = || vec(select(PIECES), 0..8);
+    // NVIDIA's compiler refuses a line break inside a comment's end, and takes "\n\r" for one break.
+    let is_accepted = |piece: &&str| {
+        cl_tests::runtime() != cl_tests::Runtime::Nvidia
+            || !(piece.ends_with("*\\\n/") || *piece == "\r")
+    };
+    let pieces: Vec<_> = PIECES.iter().copied().filter(is_accepted).collect();
+    let piece = || vec(select(pieces.clone()), 0..8);
     let outcome =
         TestRunner::new(proptest_config(6)).run(&[piece(), piece(), piece()], |[main, b, c]| {
             write(folder.path(), "a.h", "\n-1, __LINE__,");

@@ -36,7 +36,9 @@ fn the_types_cross_threads() {
 #[test]
 fn a_program_describes_its_build_and_its_kernels() {
     let on = setup();
-    let program = Program::builder(SOURCE)
+    // NVIDIA's driver gives no warnings for source that is in its own cache.
+    let source = format!("{SOURCE} // {}", std::process::id());
+    let program = Program::builder(&source)
         .options("-cl-mad-enable")
         .build(&on.context)
         .unwrap();
@@ -51,7 +53,7 @@ fn a_program_describes_its_build_and_its_kernels() {
     assert_eq!(build.status().unwrap(), BuildStatus::Success);
     assert_eq!(build.binary_type().unwrap(), BinaryType::Executable);
     assert!(build.options().unwrap().contains("-cl-mad-enable"));
-    assert_eq!(program.source().unwrap(), SOURCE);
+    assert_eq!(program.source().unwrap(), source);
     assert_eq!(*program.cache_use(), CacheUse::Off);
 
     let kernels = program.kernels().unwrap();

@@ -8,7 +8,7 @@ use cl_hl::{
 };
 use cl_tests::{
     Fixture,
-    scripted::{Config, Driver, sweep},
+    scripted::{Config, DeviceConfig, Driver, sweep},
 };
 
 const SOURCE: &str = "
@@ -86,7 +86,7 @@ fn transfer() {
 
 #[test]
 fn launch() {
-    sweep_both("launch", |driver| {
+    let scenario = |driver: &Driver| {
         driver.kernel("add", |launch| {
             let sum = launch.memory::<i32>(1)[0] + launch.value::<i32>(2);
             launch.memory::<i32>(0)[0] += sum;
@@ -110,9 +110,23 @@ fn launch() {
         let out = f.queue.read_to_vec(&to)?;
         assert_eq!((out[0], out[256]), (6, 16));
         let summary = timeline.summary()?;
-        assert_eq!(summary.totals.len() as u64 + summary.missed, 1);
+        assert!(summary.missed > 0 || summary.totals.iter().any(|total| &*total.name == "add"));
         Ok(())
-    });
+    };
+    sweep_both("launch", scenario);
+    // This extension marks a driver whose views are copied.
+    let device = DeviceConfig {
+        extensions: "cl_nv_device_attribute_query".into(),
+        ..DeviceConfig::default()
+    };
+    sweep(
+        "launch with a copied view",
+        Config {
+            deferred: true,
+            ..Config::with_device(device)
+        },
+        scenario,
+    );
 }
 
 #[test]

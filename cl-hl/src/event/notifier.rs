@@ -1,7 +1,8 @@
 //! The one thread that runs closures and wakers.
 //!
 //! A driver's callback may not block or call most of the API, so it only signals this thread.
-//! The thread also polls, because some drivers never call back for a failed command.
+//! The thread also polls, because some drivers never call back for a failed command, and on
+//! others a callback costs more than polling.
 
 use std::{
     collections::BTreeMap,
@@ -20,19 +21,40 @@ use cl_core::{
     hook::{self, Incident},
 };
 
-use super::Event;
-use crate::{Error, Result, quirks::exit, util::lock};
+use super::{Event, wait::poll_pause};
+use crate::{
+    Error, Result,
+    quirks::{self, exit},
+    util::lock,
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
+/// The pause that each watched event earns: several times what its query takes.
+const POLL_COST: Duration = Duration::from_micros(10);
+
 type Job = Box<dyn FnOnce() + Send>;
 type Callback = Box<dyn FnOnce(Result<()>) + Send>;
+
+struct Watched {
+    event: Event,
+    callback: Callback,
+    /// When watching began, if no callback of the driver's is to be expected.
+    polled_since: Option<Instant>,
+}
+
+impl Watched {
+    fn pause(&self) -> Duration {
+        self.polled_since
+            .map_or(POLL_INTERVAL, |since| poll_pause(since.elapsed()))
+    }
+}
 
 struct Inbox {
     started: bool,
     jobs: Vec<Job>,
     /// The driver gets a key, not a pointer, since its callback may come late or never.
-    watched: BTreeMap<usize, (Event, Callback)>,
+    watched: BTreeMap<usize, Watched>,
     next_key: usize,
     /// Keys whose command has ended.
     signalled: Vec<usize>,
@@ -77,12 +99,20 @@ pub(crate) fn watch(event: &Event, callback: Callback) -> Result<()> {
     let mut inbox = lock(&INBOX);
     let key = inbox.next_key;
     inbox.next_key = key.wrapping_add(1);
-    inbox.watched.insert(key, (event.clone(), callback));
-    inbox
-        .next_poll
-        .get_or_insert_with(|| Instant::now() + POLL_INTERVAL);
+    let (now, only_polled) = (Instant::now(), quirks::callbacks_spin(event.context_core()));
+    let watched = Watched {
+        event: event.clone(),
+        callback,
+        polled_since: only_polled.then_some(now),
+    };
+    let due = now + watched.pause();
+    inbox.watched.insert(key, watched);
+    inbox.next_poll = Some(inbox.next_poll.map_or(due, |next| next.min(due)));
     drop(inbox);
     WAKE.notify_one();
+    if only_polled {
+        return Ok(());
+    }
     // If the driver refuses the callback, polling finds the end.
     // SAFETY: the event is live, and `on_event` accepts any key.
     let _ = unsafe {
@@ -159,7 +189,10 @@ fn run() {
             .filter(|(_, event)| event.has_ended().unwrap_or(true));
         for key in signalled.into_iter().chain(ended.map(|(key, _)| key)) {
             let entry = lock(&INBOX).watched.remove(&key);
-            if let Some((event, callback)) = entry {
+            if let Some(Watched {
+                event, callback, ..
+            }) = entry
+            {
                 let outcome = event.wait();
                 drop(event);
                 contain(|| callback(outcome));
@@ -179,9 +212,12 @@ fn next_work() -> (Vec<Job>, Vec<usize>, Vec<(usize, Event)>) {
                 inbox
                     .watched
                     .iter()
-                    .map(|(key, (event, _))| (*key, event.clone())),
+                    .map(|(key, it)| (*key, it.event.clone())),
             );
-            inbox.next_poll = (!to_poll.is_empty()).then(|| now + POLL_INTERVAL);
+            // A long list is polled less often, so that the thread stays mostly asleep.
+            let least = POLL_COST * to_poll.len().min(u32::MAX as usize) as u32;
+            let pause = inbox.watched.values().map(Watched::pause).min();
+            inbox.next_poll = pause.map(|pause| now + pause.max(least));
         }
         if !(inbox.jobs.is_empty() && inbox.signalled.is_empty() && to_poll.is_empty()) {
             return (

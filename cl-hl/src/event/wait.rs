@@ -19,6 +19,11 @@ const ATTEMPTS: usize = 3;
 /// The driver could not say whether a command has ended, so it may still use its host memory.
 pub(crate) struct Unknown(pub(crate) Error);
 
+/// How long to leave an event alone that has been waited for so long.
+pub(super) fn poll_pause(waited: Duration) -> Duration {
+    (waited / 16).clamp(Duration::from_micros(20), Duration::from_millis(2))
+}
+
 impl Event {
     /// Blocks until the command has ended.
     ///
@@ -60,8 +65,7 @@ impl Event {
                 return Ok(false);
             }
             // Polling needs no other thread, so this also works inside a callback.
-            let pause = (waited / 16).clamp(Duration::from_micros(20), Duration::from_millis(2));
-            thread::sleep(pause.min(timeout - waited));
+            thread::sleep(poll_pause(waited).min(timeout - waited));
         }
         self.wait().map(|()| true)
     }

@@ -8,17 +8,18 @@ use std::{any::TypeId, ffi::c_void, ptr, sync::Arc};
 use cl_core::{
     call,
     cl_sys::{cl_kernel, cl_mem},
-    types::MemFlags,
+    types::{AddressQualifier, MemFlags},
 };
 
 use super::{
-    Capture, KernelArgs, Kind, NdRange, Signature,
+    Capture, KernelArgs, Kind, NdRange, Parameter, Signature,
     signature::{Element, describe},
 };
 use crate::{
     Error, ErrorKind, Mode, Queue, Result, View,
     context::Held,
     queue::{Access, QueueCore, Use},
+    quirks::sub_buffers::{self, StandIn},
     shared::{Allocation, Declared},
     util::at_most,
 };
@@ -83,7 +84,37 @@ struct Extras<'a> {
     pending: Vec<Use<'a>>,
     /// Released after the enqueue, from which point the driver keeps them.
     sub_buffers: Vec<Held<cl_mem>>,
+    stand_ins: Vec<StandIn<'a>>,
     declared: Declared,
+}
+
+impl<'a> Extras<'a> {
+    /// Returns what a kernel is given for a part of a buffer.
+    #[cold]
+    fn handle_for<T>(
+        &mut self,
+        view: View<'a, T>,
+        access: Access,
+        parameter: Option<&Parameter>,
+        is_recorded: bool,
+    ) -> Result<cl_mem> {
+        view.check_alignment()?;
+        // A recording has no place for copies.
+        if is_recorded || !sub_buffers::are_unsafe(view.memory.context()) {
+            let sub_buffer = view.sub_buffer()?;
+            let handle = sub_buffer.raw();
+            self.sub_buffers.push(sub_buffer);
+            return Ok(handle);
+        }
+        // The whole buffer may be too large for constant memory.
+        if view.start() == 0 && parameter.is_some_and(|it| it.address == AddressQualifier::Global) {
+            return Ok(view.raw());
+        }
+        let stand_in = StandIn::new(view, access)?;
+        let handle = stand_in.copy.memory.raw();
+        self.stand_ins.push(stand_in);
+        Ok(handle)
+    }
 }
 
 impl<'a> Binder<'a> {
@@ -276,13 +307,13 @@ impl<'a> Binder<'a> {
         let handle = if parent || view.whole || view.bytes().is_empty() {
             view.raw()
         } else {
-            let sub_buffer = view.sub_buffer(access)?;
-            let handle = sub_buffer.raw();
-            self.extras
-                .get_or_insert_default()
-                .sub_buffers
-                .push(sub_buffer);
-            handle
+            let parameter = self
+                .signature
+                .parameters
+                .as_ref()
+                .map(|all| &all[self.index as usize]);
+            let extras = self.extras.get_or_insert_default();
+            extras.handle_for(view, access, parameter, self.capture.is_some())?
         };
         // SAFETY: the parameter is a pointer, and the buffer is live and of the kernel's context.
         unsafe { self.set(&handle) }
@@ -338,8 +369,22 @@ unsafe fn enqueue_with<M: Mode, const D: usize>(
     queue: &Queue<M>,
     range: NdRange<D>,
 ) -> Result<M::Done> {
-    // SAFETY: the contract is that of `Binder::enqueue`.
-    unsafe { enqueue(kernel, signature, &extras.pending, queue, range) }
+    if extras.stand_ins.is_empty() {
+        // SAFETY: the contract is that of `Binder::enqueue`.
+        return unsafe { enqueue(kernel, signature, &extras.pending, queue, range) };
+    }
+    sub_buffers::launch_with(&extras.stand_ins, queue, |queue, uses| {
+        // SAFETY: as above; each stand-in has the bytes of its view.
+        unsafe {
+            enqueue(
+                kernel,
+                signature,
+                &[&extras.pending[..], &uses].concat(),
+                queue,
+                range,
+            )
+        }
+    })
 }
 
 #[cold]

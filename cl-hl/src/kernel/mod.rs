@@ -21,7 +21,8 @@ pub use signature::Parameter;
 pub(crate) use signature::{BuiltIn, Kind, Signature};
 
 use crate::{
-    Context, Mode, Program, Queue, Result, context::Held, raw::raw_handle, shared::Declared,
+    Context, Error, Mode, Program, Queue, Result, context::Held, quirks, raw::raw_handle,
+    shared::Declared,
 };
 
 /// One function of a [`Program`], ready to launch.
@@ -97,16 +98,51 @@ impl Kernel {
         args: impl KernelArgs,
     ) -> Result<M::Done> {
         let range = range.into();
-        if is_linked(&args) {
+        // SAFETY: the contract is the same.
+        unsafe {
+            self.try_launch(queue, range, &args)
+                .or_else(|error| self.recover(error, queue, range, &args))
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn try_launch<M: Mode, const D: usize>(
+        &mut self,
+        queue: &Queue<M>,
+        range: NdRange<D>,
+        args: &impl KernelArgs,
+    ) -> Result<M::Done> {
+        if is_linked(args) {
             // SAFETY: the contract is the same.
-            return unsafe { self.launch_linked(queue, range, &args) };
+            return unsafe { self.launch_linked(queue, range, args) };
         }
         let signature = &*self.signature;
         let mut binder = Binder::new(&self.handle, signature, &mut self.accepted, &queue.core)?;
-        binder.bind_all(&args)?;
+        binder.bind_all(args)?;
         // SAFETY: every argument is set, and the caller vouches for the kernel's code.
         unsafe { binder.enqueue(queue, range) }
-            .map_err(|error| self.explain(error, queue.device(), range))
+    }
+
+    /// Tries a refused launch again if the driver is at fault, and else explains the error.
+    #[cold]
+    #[inline(never)]
+    unsafe fn recover<M: Mode, const D: usize>(
+        &mut self,
+        error: Error,
+        queue: &Queue<M>,
+        range: NdRange<D>,
+        args: &impl KernelArgs,
+    ) -> Result<M::Done> {
+        let mut outcome = Err(error);
+        if outcome
+            .as_ref()
+            .is_err_and(|error| quirks::needs_new_kernel(error, queue.device()))
+        {
+            *self = self.duplicate()?;
+            // SAFETY: the contract is that of `launch`, whose command was not enqueued.
+            outcome = unsafe { self.try_launch(queue, range, args) };
+        }
+        outcome.map_err(|error| self.explain(error, queue.device(), range))
     }
 
     /// Launches a twin of this kernel, with the memory that the arguments declare.
@@ -139,7 +175,7 @@ impl Kernel {
             };
 
             self.twin = Some(Box::new((twin, declared)));
-            return done.map_err(|error| self.explain(error, queue.device(), range));
+            return done;
         }
     }
 

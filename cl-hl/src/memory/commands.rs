@@ -95,7 +95,7 @@ impl<M: Mode> Queue<M> {
     }
 
     /// The views are of one length and do not overlap, and `to` is borrowed mutably.
-    fn copy_view<T>(&self, to: View<'_, T>, from: View<'_, T>) -> Result<M::Done> {
+    pub(crate) fn copy_view<T>(&self, to: View<'_, T>, from: View<'_, T>) -> Result<M::Done> {
         let uses = [from.usage(Access::Read), to.usage(Access::Write)];
         let (source, target) = (from.bytes(), to.bytes());
         if source.is_empty() {

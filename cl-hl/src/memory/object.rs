@@ -14,12 +14,11 @@ use crate::{
     context::{ContextCore, Held},
     event::notifier,
     queue::{Access, Tracker},
-    quirks::{read_maps::ReadMaps, sub_buffers::SubBuffers},
+    quirks::read_maps::ReadMaps,
 };
 
 /// A `cl_mem` with the record of the queues that use it.
 pub(crate) struct Memory {
-    pub(super) sub_buffers: SubBuffers,
     handle: Held<cl_mem>,
     pub(crate) tracker: Tracker,
     pub(crate) flags: MemFlags,
@@ -36,7 +35,6 @@ impl Memory {
             flags,
             from_gl: false,
             read_maps: ReadMaps::default(),
-            sub_buffers: SubBuffers::default(),
         }
     }
 

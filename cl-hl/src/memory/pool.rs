@@ -178,7 +178,8 @@ impl ContextCore {
             let out_of_memory = error
                 .status()
                 .is_some_and(|status| OUT_OF_MEMORY.contains(&status));
-            if out_of_memory && self.trim_pool() {
+            // While a gate is open nothing would be released.
+            if out_of_memory && !self.gates.is_gated() && self.trim_pool() {
                 call()
             } else {
                 Err(error)

@@ -49,7 +49,8 @@ pub trait AsViewMut<T>: AsView<T> {
 /// A range of a [`Buffer`](super::Buffer) that commands may read.
 ///
 /// Making one costs nothing, and transfers take any. As a kernel argument it becomes a
-/// sub-buffer, whose start the device wants aligned; [`Parent`](crate::Parent) passes any view.
+/// sub-buffer, whose start the device wants aligned, or a copy where the driver's sub-buffers can
+/// crash (NVIDIA, PoCL from version 6). [`Parent`](crate::Parent) passes any view, with no copy.
 ///
 /// ```
 /// # use cl_hl::*;
@@ -164,17 +165,21 @@ impl<'a, T> View<'a, T> {
         Use::new(&self.memory.tracker, access).split(self.split)
     }
 
-    /// Returns the sub-buffer that stands for this view, which has some bytes, in a kernel.
-    pub(crate) fn sub_buffer(&self, access: Access) -> Result<Held<cl_mem>> {
-        let alone = access == Access::Write && !self.split;
-        self.memory
-            .sub_buffers
-            .get(self.memory.context(), self.bytes(), alone, || {
-                self.create_sub_buffer()
-            })
+    /// Returns the same memory as bytes that may be uninitialised.
+    pub(crate) fn as_raw_bytes(&self) -> View<'a, std::mem::MaybeUninit<u8>> {
+        let bytes = self.bytes();
+        View {
+            memory: self.memory,
+            start: bytes.start,
+            len: bytes.len(),
+            whole: self.whole,
+            split: self.split,
+            element: PhantomData,
+        }
     }
 
-    fn create_sub_buffer(&self) -> Result<Held<cl_mem>> {
+    /// Checks that the view starts where a sub-buffer can.
+    pub(crate) fn check_alignment(&self) -> Result<()> {
         let (bytes, context) = (self.bytes(), self.memory.context());
         let alignment = context.sub_buffer_alignment;
         if bytes.start % alignment != 0 {
@@ -184,6 +189,12 @@ impl<'a, T> View<'a, T> {
                 self.start, bytes.start
             )));
         }
+        Ok(())
+    }
+
+    /// Creates the sub-buffer that stands for this view, which is aligned and has some bytes.
+    pub(crate) fn sub_buffer(&self) -> Result<Held<cl_mem>> {
+        let bytes = self.bytes();
         // An adopted buffer may itself be a sub-buffer, and those cannot be nested.
         // SAFETY: the view keeps the buffer alive.
         let (parent, base) = unsafe {
@@ -206,7 +217,7 @@ impl<'a, T> View<'a, T> {
                 (&raw const region).cast(),
             )
         }?;
-        Ok(Held::new(handle, context))
+        Ok(Held::new(handle, self.memory.context()))
     }
 }
 

@@ -4,7 +4,10 @@ use std::{ffi::c_char, ptr, sync::Arc};
 
 use cl_core::{Status, call, cl_sys::cl_program, info};
 
-use super::source::{renumber, without_mark};
+use super::{
+    options::ARGUMENT_INFO,
+    source::{renumber, without_mark},
+};
 use crate::{
     Device, Error, ErrorKind, Result,
     context::{ContextCore, Held},
@@ -22,7 +25,9 @@ pub(super) fn build_source(
     text: &[u8],
     options: &str,
 ) -> Result<Handle> {
-    build(from_source(context, text)?, options)
+    with_fallback(options, |options| {
+        build(from_source(context, text)?, options)
+    })
 }
 
 pub(super) fn compile_source(
@@ -31,7 +36,17 @@ pub(super) fn compile_source(
     options: &str,
     headers: &[(String, String)],
 ) -> Result<Handle> {
-    compile(from_source(context, text)?, options, headers)
+    with_fallback(options, |options| {
+        compile(from_source(context, text)?, options, headers)
+    })
+}
+
+/// Runs a step, and again without argument information if the compiler cannot cope with that.
+fn with_fallback(options: &str, step: impl Fn(&str) -> Result<Handle>) -> Result<Handle> {
+    step(options).or_else(|error| match options.strip_suffix(ARGUMENT_INFO) {
+        Some(rest) if quirks::program::chokes_on_argument_info(&error) => step(rest),
+        _ => Err(error),
+    })
 }
 
 fn from_source(context: &Arc<ContextCore>, text: &[u8]) -> Result<Handle> {

@@ -14,7 +14,7 @@ pub(crate) mod shared;
 pub(crate) mod sub_buffers;
 pub(crate) mod transfer;
 
-use crate::{Device, Event, Result, info::optional};
+use crate::{Device, Error, Event, Result, Status, context::ContextCore, info::optional};
 
 /// NVIDIA's fill counts patterns in 32 bits. From 2^31 of them it hangs, from 2^32 it reports success
 /// after doing only the remainder, and at such an offset it writes out of bounds. Copies are sound.
@@ -67,4 +67,16 @@ pub(crate) fn outlive_failure(events: Vec<Event>) {
     if major.is_some_and(|major| major < 7) {
         events.into_iter().for_each(|event| _ = event.into_raw());
     }
+}
+
+/// While an event has a callback, NVIDIA's driver spins a thread, and calls back up to 20 ms late.
+/// Polling costs next to nothing there.
+pub(crate) fn callbacks_spin(context: &ContextCore) -> bool {
+    context.devices.iter().any(is_nvidia)
+}
+
+/// Once a kernel's parameter has been given SVM, NVIDIA's driver refuses every launch that gives it
+/// a buffer. A new kernel object takes one.
+pub(crate) fn needs_new_kernel(error: &Error, device: &Device) -> bool {
+    error.status() == Some(Status::CL_INVALID_KERNEL_ARGS) && is_nvidia(device)
 }

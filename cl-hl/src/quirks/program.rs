@@ -18,9 +18,10 @@ pub(crate) fn binaries_are_slow(device: &Device) -> Result<bool> {
 }
 
 /// Before version 7, PoCL names files after a kernel, and aborts if such a name is too long.
+/// NVIDIA's driver overruns its heap.
 pub(crate) fn check_kernel_name(context: &ContextCore, name: &str) -> Result<()> {
-    if context.pocl_major.is_some_and(|major| major < 7) {
-        let what = "the length of a kernel's name on this version of PoCL";
+    if context.pocl_major.is_some_and(|major| major < 7) || super::is_nvidia(&context.devices[0]) {
+        let what = "the length of a kernel's name on this driver";
         at_most(what, name.len() as u128, 250)?;
     }
     Ok(())
@@ -83,4 +84,11 @@ pub(crate) fn include_option(folder: &Path) -> Result<(String, Option<File>)> {
         ))
     })?;
     Ok((format!("-I \"{text}\""), None))
+}
+
+/// Asked for argument information, NVIDIA's compiler emits code that its own assembler refuses for
+/// a kernel with no parameters. Such a program builds without it, and its launches go unchecked.
+pub(crate) fn chokes_on_argument_info(error: &crate::Error) -> bool {
+    let is_symptom = |log: &str| log.contains("ptxas") && log.contains("Parsing error near '}'");
+    matches!(error.kind(), crate::ErrorKind::Build { log, .. } if is_symptom(log))
 }

@@ -1,69 +1,57 @@
-//! When a launch's sub-buffer is freed.
+//! Launches on drivers whose sub-buffers are not safe to use.
 //!
-//! From version 6, PoCL walks a buffer's sub-buffers without a lock at every enqueue. If a command
-//! holds a sub-buffer's last reference, a worker thread frees it in the middle of such a walk. So
-//! there the buffer keeps its sub-buffers, and frees idle ones from the thread that enqueues.
+//! NVIDIA's driver, and PoCL from version 6, keep lists that join a buffer to its sub-buffers, and
+//! change them without a lock. They crash when several threads use a buffer that has any, and PoCL
+//! also when its own thread frees one during an enqueue. So there a kernel gets a copy of the view.
 
-use std::{
-    ops::Range,
-    sync::{Arc, Mutex},
-};
-
-use cl_core::{Owned, cl_sys::cl_mem, info};
+use std::mem::MaybeUninit;
 
 use crate::{
-    Result,
-    context::{ContextCore, Held},
-    util::lock,
+    AsView, Buffer, Mode, Queue, Result, View,
+    context::ContextCore,
+    queue::{Access, Use},
 };
 
-/// How many are kept by a thread that has the buffer to itself.
-const KEPT: usize = 8;
-/// Past this many, idle ones go although another thread could be walking: each slows every command.
-const KEPT_WHILE_SHARED: usize = 1024;
+pub(crate) fn are_unsafe(context: &ContextCore) -> bool {
+    context.pocl_major.is_some_and(|major| major >= 6) || super::is_nvidia(&context.devices[0])
+}
 
-/// A buffer's sub-buffers by their bytes, oldest first.
-#[derive(Default)]
-pub(crate) struct SubBuffers(Mutex<Vec<(Range<usize>, Held<cl_mem>)>>);
+/// A pooled buffer that takes a view's place in one launch.
+pub(crate) struct StandIn<'a> {
+    view: View<'a, MaybeUninit<u8>>,
+    access: Access,
+    pub(crate) copy: Buffer<MaybeUninit<u8>>,
+}
 
-impl SubBuffers {
-    /// Returns a reference to the sub-buffer of `bytes`, which `create` makes if there is none.
-    /// `alone` says that no other thread can use the buffer.
-    pub(crate) fn get(
-        &self,
-        context: &Arc<ContextCore>,
-        bytes: Range<usize>,
-        alone: bool,
-        create: impl FnOnce() -> Result<Held<cl_mem>>,
-    ) -> Result<Held<cl_mem>> {
-        if context.pocl_major.is_none_or(|major| major < 6) {
-            return create();
-        }
-        let mut kept = lock(&self.0);
-        let known = kept
-            .iter()
-            .find(|(range, _)| *range == bytes)
-            .map(|(_, sub_buffer)| sub_buffer.raw());
-        let raw = match known {
-            Some(raw) => raw,
-            None => {
-                if kept.len() >= if alone { KEPT } else { KEPT_WHILE_SHARED } {
-                    kept.retain(|(_, it)| {
-                        // SAFETY: the list keeps the sub-buffer alive.
-                        let references = unsafe { info::mem::reference_count(it.raw()) };
-                        !matches!(references, Ok(1))
-                    });
-                }
-                let sub_buffer = create()?;
-                let raw = sub_buffer.raw();
-                kept.push((bytes, sub_buffer));
-                raw
-            }
-        };
-        // SAFETY: the list keeps the sub-buffer alive.
-        Ok(Held::new(
-            unsafe { Owned::from_raw_retained(raw) }?,
-            context,
-        ))
+impl<'a> StandIn<'a> {
+    pub(crate) fn new<T>(view: View<'a, T>, access: Access) -> Result<Self> {
+        let view = view.as_raw_bytes();
+        let copy = view.memory.context().public().pool().uninit(view.len())?;
+        Ok(Self { view, access, copy })
     }
+}
+
+/// Fills the stand-ins, has `launch` enqueue the kernel with their uses, and copies back those
+/// that it may have written.
+pub(crate) fn launch_with<M: Mode>(
+    stand_ins: &[StandIn<'_>],
+    queue: &Queue<M>,
+    launch: impl FnOnce(&Queue, Vec<Use<'_>>) -> Result<()>,
+) -> Result<M::Done> {
+    queue.sequence(|queue| {
+        for it in stand_ins {
+            queue.copy_view(it.copy.as_view(), it.view)?;
+        }
+        queue.core.fence()?;
+        launch(
+            queue,
+            stand_ins
+                .iter()
+                .map(|it| it.copy.as_view().usage(it.access))
+                .collect(),
+        )?;
+        queue.core.fence()?;
+        let mut written = stand_ins.iter().filter(|it| it.access == Access::Write);
+        written.try_for_each(|it| queue.copy_view(it.view, it.copy.as_view()))
+    })
 }

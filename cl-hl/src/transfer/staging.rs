@@ -78,8 +78,10 @@ impl Staging {
         let fitting = state.free.extract_if(.., |block| block.bytes >= bytes);
         let mut blocks = Vec::from_iter(fitting.take(wanted));
         let reused = blocks.len();
-        // Smaller blocks make way, unless a gate would hold their release back.
-        let outgrown = if reused < wanted && !context.core.gates.is_gated() {
+        // Smaller blocks make way only at the limit, because freeing one waits for the device's
+        // kernels; and not while a gate would hold their release back.
+        let is_full = state.count + wanted - reused > MAX_BLOCKS;
+        let outgrown = if is_full && !context.core.gates.is_gated() {
             mem::take(&mut state.free)
         } else {
             Vec::new()

@@ -51,7 +51,7 @@ fn bad_arguments_are_refused_and_change_nothing() {
     let (mut read_only, mut write_only) = (with(MemFlags::READ_ONLY), with(MemFlags::WRITE_ONLY));
     let mut short = Buffer::from_slice(queue, &[2u32, 1]).unwrap();
 
-    let lengths = ["has 2", "has 3"];
+    let lengths = ["lengths differ", "2", "3"];
     refused(dot(queue, &x, &short), &lengths);
     refused(add(queue, &mut x, &y, &short), &lengths);
     refused(add(queue, &mut x, &short, &y), &lengths);

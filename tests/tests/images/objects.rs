@@ -50,11 +50,11 @@ fn bad_input_is_refused_with_its_values() {
         let mut image = Image::<Px>::zeroed(queue, [3, 2])?;
         refused(
             queue.write_image(&mut image, &[[1; 4]; 5]),
-            &["source has 5", "6"],
+            &["5 elements were given for 6"],
         );
         refused(
             queue.read_image(&image, &mut [[1; 4]; 5]),
-            &["source has 6", "5"],
+            &["6 elements were given for 5"],
         );
         refused(
             queue.write_image_rect(&mut image, &[[1; 4]; 6], Rect::new([3, 2]).within([4])),
