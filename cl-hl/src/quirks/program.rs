@@ -18,10 +18,9 @@ pub(crate) fn binaries_are_slow(device: &Device) -> Result<bool> {
 }
 
 /// Before version 7, PoCL names files after a kernel, and aborts if such a name is too long.
-/// NVIDIA's driver overruns its heap.
 pub(crate) fn check_kernel_name(context: &ContextCore, name: &str) -> Result<()> {
-    if context.pocl_major.is_some_and(|major| major < 7) || super::is_nvidia(&context.devices[0]) {
-        let what = "the length of a kernel's name on this driver";
+    if context.pocl_major.is_some_and(|major| major < 7) {
+        let what = "the length of a kernel's name on this version of PoCL";
         at_most(what, name.len() as u128, 250)?;
     }
     Ok(())
