@@ -64,10 +64,10 @@ fn a_gate_holds_commands_of_every_queue_until_it_is_completed() -> Result<()> {
     assert!(!within(60, || read
         .event()
         .wait_timeout(Duration::from_millis(30)))?);
-    assert!(!read.event().is_complete()?);
+    assert!(!read.is_complete()?);
     gate.complete()?;
     refused(gate.complete(), &["settled already"]);
-    assert!(read.event().wait_timeout(PATIENCE)? && read.event().is_complete()?);
+    assert!(read.event().wait_timeout(PATIENCE)? && read.is_complete()?);
     assert_eq!(read.wait()?, [5; 4]);
     Ok(())
 }

@@ -121,6 +121,14 @@ impl<S: Send + 'static> Transfer<S> {
         self.event.clone()
     }
 
+    /// Says, without blocking, whether [`wait`](Self::wait) would return at once.
+    ///
+    /// # Errors
+    /// As [`Event::is_complete`].
+    pub fn is_complete(&self) -> Result<bool> {
+        self.event.is_complete()
+    }
+
     /// Blocks until the transfer has ended, and returns the storage.
     ///
     /// # Errors
