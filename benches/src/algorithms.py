@@ -7,12 +7,15 @@ is `true`, it checks the result too. Temporaries come from PyOpenCL's pool.
 import sys
 import time
 
-import numpy as np
-import pyopencl as cl
-import pyopencl.array as array
-from pyopencl.algorithm import RadixSort
-from pyopencl.scan import InclusiveScanKernel
-from pyopencl.tools import ImmediateAllocator, MemoryPool
+try:
+    import numpy as np
+    import pyopencl as cl
+    import pyopencl.array as array
+    from pyopencl.algorithm import RadixSort
+    from pyopencl.scan import InclusiveScanKernel
+    from pyopencl.tools import ImmediateAllocator, MemoryPool
+except ImportError as error:
+    sys.exit(str(error))
 
 # As BRIEF in algorithms.rs.
 BRIEF = 0.005

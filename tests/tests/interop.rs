@@ -130,7 +130,8 @@ fn sharing_is_refused_before_the_driver_is_called() -> Result<()> {
             ExternalSemaphore::import(&fixture.queue, handle()),
             &["does not support"],
         );
-        if lacks("cl_khr_gl_sharing") {
+        // No test here shares with a real GL context, so only the absence is recorded.
+        if lacks("cl_khr_gl_sharing") && !offers(Feature::GlSharing, false) {
             let gl = GlContext::Cgl {
                 share_group: null_mut(),
             };

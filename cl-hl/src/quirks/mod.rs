@@ -80,3 +80,13 @@ pub(crate) fn callbacks_spin(context: &ContextCore) -> bool {
 pub(crate) fn needs_new_kernel(error: &Error, device: &Device) -> bool {
     error.status() == Some(Status::CL_INVALID_KERNEL_ARGS) && is_nvidia(device)
 }
+
+/// While other threads create and free objects, NVIDIA's `clSVMAlloc` and `clCreateContext` now and
+/// then fail for no reason of the caller's, so they get several tries.
+pub(crate) fn insist<T>(
+    device: &Device,
+    create: impl Fn() -> cl_core::Result<T>,
+) -> cl_core::Result<T> {
+    let retries = if is_nvidia(device) { 4 } else { 0 };
+    (0..retries).fold(create(), |outcome, _| outcome.or_else(|_| create()))
+}
