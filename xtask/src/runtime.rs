@@ -27,10 +27,11 @@ impl Environment {
     pub(crate) fn prepare(sh: &Shell, runtime: Runtime) -> Result<Self> {
         let name = runtime.name();
         let home = install::home(name)?;
+        // No driver's package depends on the loader, and without it no device shows.
+        install::system(sh, "ocl-icd-libopencl1", || probe::loader().is_ok())?;
         let driver = driver(sh, runtime, &home)
             .with_context(|| format!("cannot set up the {name} runtime"))?;
         if let Some(driver) = driver {
-            install::system(sh, "ocl-icd-libopencl1", || probe::loader().is_ok())?;
             let (icd, line) = (
                 home.join("vendors/only.icd"),
                 format!("{}\n", driver.trim()),
