@@ -99,8 +99,7 @@ impl<'a> Extras<'a> {
         is_recorded: bool,
     ) -> Result<cl_mem> {
         view.check_alignment()?;
-        // A recording has no place for copies.
-        if is_recorded || !sub_buffers::are_unsafe(view.memory.context()) {
+        if !sub_buffers::are_unsafe(view.memory.context()) {
             let sub_buffer = view.sub_buffer()?;
             let handle = sub_buffer.raw();
             self.sub_buffers.push(sub_buffer);
@@ -109,6 +108,12 @@ impl<'a> Extras<'a> {
         // The whole buffer may be too large for constant memory.
         if view.start() == 0 && parameter.is_some_and(|it| it.address == AddressQualifier::Global) {
             return Ok(view.raw());
+        }
+        // A recording has no place for copies.
+        if is_recorded {
+            return Err(view.memory.context().devices[0].unsupported(
+                "a part of a buffer as a recorded argument: pass `Parent(view)` and `view.start()`",
+            ));
         }
         let stand_in = StandIn::new(view, access)?;
         let handle = stand_in.copy.memory.raw();
