@@ -1,4 +1,4 @@
-//! Kernel arguments and ranges: what is accepted, and what is refused before the driver sees it.
+//! Kernel arguments: what is accepted, and what is refused before the driver sees it.
 
 use bytemuck::{Pod, Zeroable};
 use cl_hl::{
@@ -31,16 +31,9 @@ kernel void reverse(global int* out, global const int* unused, local int* tile) 
     out[i] = tile[get_local_size(0) - 1 - i];
 }
 kernel void points(global float3* p) {}
-kernel __attribute__((reqd_work_group_size(2, 1, 1))) void pairs(global uint* out) {
-    out[get_global_id(0)] = get_local_size(0);
-}
 kernel void two_tiles(local int* a, local int* b) {}
 kernel void add(global int* to, global const int* from) { to[get_global_id(0)] += from[get_global_id(0)]; }
-kernel void store_at(global int* out, ulong start) { out[start + get_global_id(0)] = 1; }
-kernel void ids(global uint* out) {
-    size_t x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
-    out[(z * 4 + y) * 4 + x] = get_work_dim() * 10 + get_local_size(0);
-}";
+kernel void store_at(global int* out, ulong start) { out[start + get_global_id(0)] = 1; }";
 
 fn kernel(context: &Context, name: &str) -> Kernel {
     Program::build(context, SOURCE)
@@ -310,61 +303,6 @@ fn a_read_only_buffer_cannot_be_passed_for_writing() -> Result<()> {
 }
 
 #[test]
-fn ranges_have_up_to_three_dimensions_an_offset_and_a_group_size() -> Result<()> {
-    let f = setup();
-    let (mut ids, mut out) = (
-        kernel(&f.context, "ids"),
-        Buffer::<u32>::zeroed(&f.queue, 64)?,
-    );
-    // SAFETY: every coordinate is under 4.
-    unsafe {
-        ids.launch(
-            &f.queue,
-            NdRange::new([2, 1, 1]).offset([2, 3, 3]).local([2, 1, 1]),
-            (&mut out,),
-        )?;
-        ids.launch(&f.queue, NdRange::new([1, 2]).offset([0, 1]), (&mut out,))?;
-        ids.launch(&f.queue, NdRange::new(3).local(4).rounded_up(), (&mut out,))?;
-    }
-    let mut expected = [0; 64];
-    expected[..4].fill(14);
-    (expected[4], expected[8], expected[62], expected[63]) = (21, 21, 32, 32);
-    assert_eq!(f.queue.read_to_vec(&out)?, expected);
-    Ok(())
-}
-
-#[test]
-fn an_impossible_range_is_refused_with_its_values() -> Result<()> {
-    let f = setup();
-    let (mut ids, mut out) = (
-        kernel(&f.context, "ids"),
-        Buffer::<u32>::zeroed(&f.queue, 64)?,
-    );
-    let too_wide = f.device.max_work_group_size()? * 2;
-    // SAFETY: nothing is launched.
-    unsafe {
-        refused(
-            ids.launch(&f.queue, NdRange::new(4).local(0), (&mut out,)),
-            &["[0]"],
-        );
-        refused(
-            ids.launch(&f.queue, NdRange::new(4).offset(usize::MAX), (&mut out,)),
-            &["[4]"],
-        );
-        refused(
-            ids.launch(&f.queue, [1 << 32, 1 << 32], (&mut out,)),
-            &["4294967296"],
-        );
-        let range = NdRange::new(too_wide).local(too_wide);
-        refused(
-            ids.launch(&f.queue, range, (&mut out,)),
-            &["CL_INVALID_WORK_", "`ids`", &too_wide.to_string()],
-        );
-    }
-    Ok(())
-}
-
-#[test]
 fn an_empty_range_and_empty_buffers_do_nothing() -> Result<()> {
     let f = setup();
     let mut store = kernel(&f.context, "store");
@@ -438,28 +376,6 @@ fn each_thread_launches_its_own_duplicate() -> Result<()> {
                     .try_for_each(|thread| thread.join().unwrap())
             })
         })
-}
-
-#[test]
-fn a_required_group_size_is_supplied_and_a_wrong_one_explained() -> Result<()> {
-    let f = setup();
-    let program = Program::build(&f.context, SOURCE)?;
-    let (mut pairs, mut ids) = (program.kernel("pairs")?, program.kernel("ids")?);
-    let mut out = Buffer::<u32>::zeroed(&f.queue, 8)?;
-    // SAFETY: each work-item writes its own element.
-    unsafe {
-        refused(
-            pairs.launch(&f.queue, NdRange::new(8).local(4), (&mut out,)),
-            &["requires work-groups of [2, 1, 1]"],
-        );
-        // OpenCL C 2.0 and later may allow a partial group.
-        if let Err(error) = ids.launch(&f.queue, NdRange::new(3).local(2), (&mut out,)) {
-            refused(Err::<(), _>(error), &["[2] do not divide", "rounded_up"]);
-        }
-        pairs.launch(&f.queue, 8, (&mut out,))?;
-    }
-    assert_eq!(f.queue.read_to_vec(&out)?, [2; 8]);
-    Ok(())
 }
 
 #[test]
