@@ -31,6 +31,8 @@ pub(crate) struct ContextCore {
     pub(crate) sub_buffer_alignment: usize,
     /// PoCL's major version, on which several work-arounds depend.
     pub(crate) pocl_major: Option<u32>,
+    /// Whether the driver is Intel's CPU runtime, on which others do.
+    pub(crate) is_intel_cpu: bool,
     attachments: Mutex<Weak<Attachments>>,
     _on_error: Option<ErrorCallback>,
 }
@@ -50,6 +52,7 @@ impl ContextCore {
         }
         let fresh = Arc::new(Self {
             pocl_major: quirks::pocl_major(&devices[0])?,
+            is_intel_cpu: quirks::is_intel_cpu(&devices[0])?,
             handle,
             devices,
             gates: Gates::default(),

@@ -104,7 +104,7 @@ impl<T> Pipe<T> {
             )));
         }
         let asked = at_most("the packet size", packet_size as u128, size_limit.into())? as u32;
-        let padded = quirks::pipe::padded_size(&context.devices()[0], asked, packets)?;
+        let padded = quirks::pipe::padded_size(&context.core, asked, packets);
         let what = "the packet size, with the padding that this driver needs,";
         let padded = at_most(what, padded.into(), size_limit.into())? as u32;
         let byte_limit = context.core.max_allocation.min(quirks::pipe::MAX_BYTES);

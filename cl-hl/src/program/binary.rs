@@ -85,7 +85,7 @@ impl Program {
             call::create_program_with_built_in_kernels(context.as_raw(), &devices, joined.as_ptr())
         }?;
         let handle = Held::new(handle, &context.core);
-        if quirks::program::builds_built_in_kernels(&context.devices()[0])? {
+        if quirks::program::builds_built_in_kernels(&context.core) {
             return driver::build(handle, ARGUMENT_INFO).map(Self::new);
         }
         Ok(Self::new(handle))

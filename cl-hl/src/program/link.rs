@@ -41,7 +41,7 @@ impl Program {
                 "for `{CREATE_LIBRARY}`, call `Linkable::library`"
             )));
         }
-        let wanted = quirks::program::links_with_argument_flag(&context.devices()[0])?;
+        let wanted = quirks::program::links_with_argument_flag(&context.core);
         link(
             context,
             inputs,

@@ -42,6 +42,13 @@ pub(crate) fn pocl_major(device: &Device) -> Result<Option<u32>> {
         .map(|_| major.unwrap_or(0)))
 }
 
+/// Whether this is Intel's CPU runtime. Its GPU platform is "Intel(R) OpenCL Graphics".
+pub(crate) fn is_intel_cpu(device: &Device) -> Result<bool> {
+    // SAFETY: a platform lives for ever.
+    let name = unsafe { cl_core::info::platform::name(device.platform().as_raw()) };
+    Ok(optional(name)?.is_some_and(|name| name == "Intel(R) OpenCL"))
+}
+
 /// Oclgrind runs the queue inside `clFlush`, which never returns while a gate is open.
 pub(crate) fn flush_blocks_on_gates(device: &Device) -> bool {
     is_oclgrind(device)

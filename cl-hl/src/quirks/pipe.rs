@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ffi::c_void, ptr, sync::Mutex};
 
 use cl_core::{call, cl_sys::cl_mem};
 
-use crate::{Device, Result, memory::Memory, util::lock};
+use crate::{Result, context::ContextCore, memory::Memory, util::lock};
 
 /// The runtime adds a header to the packets' bytes in 32 bits. A size that wraps is accepted,
 /// and crashes the first kernel.
@@ -15,10 +15,13 @@ static ASKED_SIZES: Mutex<BTreeMap<usize, u32>> = Mutex::new(BTreeMap::new());
 
 /// The runtime allocates `packets` slots of the size given here, but cycles through one more, of
 /// the kernel's packet size. Spreading that slot over the others keeps it inside the allocation.
-pub(crate) fn padded_size(device: &Device, size: u32, packets: u32) -> Result<u64> {
-    // Intel's GPU platform is "Intel(R) OpenCL Graphics".
-    let overruns = device.platform().name()? == "Intel(R) OpenCL";
-    Ok(u64::from(size) + u64::from(if overruns { size.div_ceil(packets) } else { 0 }))
+pub(crate) fn padded_size(context: &ContextCore, size: u32, packets: u32) -> u64 {
+    let padding = if context.is_intel_cpu {
+        size.div_ceil(packets)
+    } else {
+        0
+    };
+    u64::from(size) + u64::from(padding)
 }
 
 /// Notes the size that a padded pipe was asked for, until the driver frees it.

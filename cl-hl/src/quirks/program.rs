@@ -8,13 +8,9 @@ use std::{
 
 use crate::{Device, Error, Result, context::ContextCore, util::at_most};
 
-fn is_pocl(device: &Device) -> Result<bool> {
-    Ok(super::pocl_major(device)?.is_some())
-}
-
 /// PoCL compiles every kernel to machine code when it is asked for a binary.
-pub(crate) fn binaries_are_slow(device: &Device) -> Result<bool> {
-    is_pocl(device)
+pub(crate) fn binaries_are_slow(context: &ContextCore) -> bool {
+    context.pocl_major.is_some()
 }
 
 /// Before version 7, PoCL names files after a kernel, and aborts if such a name is too long.
@@ -28,13 +24,13 @@ pub(crate) fn check_kernel_name(context: &ContextCore, name: &str) -> Result<()>
 
 /// PoCL hides argument information unless the link has `-cl-kernel-arg-info` too. The
 /// specification has no such linker option, and Intel's runtime refuses it.
-pub(crate) fn links_with_argument_flag(device: &Device) -> Result<bool> {
-    is_pocl(device)
+pub(crate) fn links_with_argument_flag(context: &ContextCore) -> bool {
+    context.pocl_major.is_some()
 }
 
 /// PoCL's built-in kernels need a build, which the specification makes an error.
-pub(crate) fn builds_built_in_kernels(device: &Device) -> Result<bool> {
-    is_pocl(device)
+pub(crate) fn builds_built_in_kernels(context: &ContextCore) -> bool {
+    context.pocl_major.is_some()
 }
 
 /// NVIDIA's own cache is not known to notice a change to an included file. This returns source to

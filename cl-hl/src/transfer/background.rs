@@ -69,7 +69,7 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
     let has_copies = context.devices().len() > 1 || job.flags.contains(MemFlags::COPY_HOST_PTR);
     if has_copies
         || core.out_of_order
-        || quirks::transfer::shuns_gates(&core.device)
+        || quirks::transfer::shuns_gates(core)
         || staging.ended_gated.load(Ordering::Relaxed) >= MAX_UNBROKEN
     {
         return None;

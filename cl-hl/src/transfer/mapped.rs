@@ -30,7 +30,7 @@ pub(super) unsafe fn run<M: Mode>(
     memory.check_host(Access::Read).ok()?;
     if host.access == Access::Read
         && queue.core.context().gates.is_gated()
-        && quirks::transfer::unmaps_need_no_gate(queue.device())
+        && quirks::transfer::unmaps_need_no_gate(queue.core.context())
     {
         return None;
     }

@@ -148,9 +148,7 @@ impl Entry {
     }
 
     fn store(self, context: &Context, program: &Program, text: Vec<u8>) -> Result<(), String> {
-        if !quirks::program::binaries_are_slow(&context.devices()[0])
-            .map_err(|it| it.to_string())?
-        {
+        if !quirks::program::binaries_are_slow(&context.core) {
             return self.write(program);
         }
         self.folder
