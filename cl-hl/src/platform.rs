@@ -9,7 +9,7 @@ use cl_core::types::DeviceType;
 use cl_core::{Version, call, info};
 
 use crate::info::optional;
-use crate::{Device, ErrorKind, Result, quirks};
+use crate::{Device, ErrorKind, Result, quirks, util::at_least};
 
 /// One vendor's OpenCL driver, with its devices.
 ///
@@ -171,18 +171,7 @@ impl Platform {
     }
 
     pub(crate) fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
-        let found = self.api_version()?;
-        if found >= needed {
-            return Ok(());
-        }
-        let device = self.label();
-        Err(ErrorKind::Version {
-            device,
-            feature,
-            needed,
-            found,
-        }
-        .into())
+        at_least(feature, needed, self.api_version()?, || self.label())
     }
 }
 

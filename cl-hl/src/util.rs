@@ -8,7 +8,7 @@ use std::{
 
 use cl_core::hook::{self, Incident};
 
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, Version};
 
 /// Locks a mutex even if a holder panicked: no state in this crate is left half-changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -67,4 +67,24 @@ pub(crate) fn at_most(what: &'static str, asked: u128, limit: u64) -> Result<u64
         return Err(ErrorKind::TooLarge { what, asked, limit }.into());
     }
     Ok(asked as u64)
+}
+
+/// Checks that the version `found` has `feature`; `name` says whose version it is.
+#[inline]
+pub(crate) fn at_least(
+    feature: &'static str,
+    needed: Version,
+    found: Version,
+    name: impl FnOnce() -> String,
+) -> Result<()> {
+    if found >= needed {
+        return Ok(());
+    }
+    Err(ErrorKind::Version {
+        device: name(),
+        feature,
+        needed,
+        found,
+    }
+    .into())
 }

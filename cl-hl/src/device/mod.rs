@@ -19,7 +19,7 @@ pub use report::DeviceReport;
 
 use crate::info::optional;
 use crate::platform::version_or_default;
-use crate::{Error, ErrorKind, Platform, Result};
+use crate::{Error, ErrorKind, Platform, Result, util::at_least};
 
 /// A GPU, CPU or accelerator, or a part of one. Cloning it makes no driver call.
 ///
@@ -218,18 +218,9 @@ impl Device {
 
     #[inline]
     pub(crate) fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
-        let found = self.api_version();
-        if found >= needed {
-            return Ok(());
-        }
-        let device = self.label().to_owned();
-        Err(ErrorKind::Version {
-            device,
-            feature,
-            needed,
-            found,
-        }
-        .into())
+        at_least(feature, needed, self.api_version(), || {
+            self.label().to_owned()
+        })
     }
 
     pub(crate) fn require_extension(&self, name: &'static str) -> Result<()> {

@@ -4,7 +4,10 @@ use std::sync::{Arc, Mutex, Weak};
 
 use cl_core::{Owned, call, cl_sys::cl_command_queue, info, types::QueueProperties};
 
-use super::{Ending, Plain, Queue, submit::UNRECORDED};
+use super::{
+    Ending, Plain, Queue,
+    submit::{UNRECORDED, mark},
+};
 use crate::{
     Device, Error, Event, Result,
     context::{ContextCore, Held},
@@ -106,10 +109,7 @@ impl QueueCore {
         wait: &[Event],
         ending: Ending,
     ) -> Result<Option<Event>> {
-        // SAFETY: the slot holds a live queue and live events.
-        self.submit(UNRECORDED, wait, ending, &[], |slot| unsafe {
-            call::enqueue_marker_with_wait_list(slot.queue, slot.events)
-        })
+        self.submit(UNRECORDED, wait, ending, &[], mark)
     }
 
     pub(crate) fn barrier(

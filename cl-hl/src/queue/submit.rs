@@ -53,6 +53,12 @@ pub(crate) struct Slot<'a> {
     pub(crate) events: Events<'a>,
 }
 
+/// Makes the call of a command that only marks a place in the queue.
+pub(super) fn mark(slot: Slot<'_>) -> cl_core::Result<()> {
+    // SAFETY: the slot holds a live queue and live events.
+    unsafe { call::enqueue_marker_with_wait_list(slot.queue, slot.events) }
+}
+
 type Enqueue<'a> = dyn FnMut(Slot<'_>) -> cl_core::Result<()> + 'a;
 
 /// The label of a command that does no work, which a timeline leaves out.
@@ -114,6 +120,11 @@ impl<M: Mode> Queue<M> {
             uses,
             enqueue,
         )?)
+    }
+
+    /// Blocks until a map of this memory would start.
+    pub(crate) fn wait_to_map(&self, usage: Use<'_>) -> Result<()> {
+        self.enqueue_with_event("map", &[usage], mark)?.wait()
     }
 
     /// Stands in for a command that has nothing to do, which drivers refuse.
@@ -241,10 +252,7 @@ impl QueueCore {
 
     /// Enqueues a marker, with no check and no ordering.
     pub(super) fn bare_marker(self: &Arc<Self>, wait: &[Event]) -> Result<Event> {
-        // SAFETY: the slot holds a live queue and live events.
-        expect_event(self.call(wait, false, true, &mut |slot| unsafe {
-            call::enqueue_marker_with_wait_list(slot.queue, slot.events)
-        })?)
+        expect_event(self.call(wait, false, true, &mut mark)?)
     }
 
     /// Makes the driver call, with no check and no ordering.

@@ -9,7 +9,7 @@
 
 use std::sync::Mutex;
 
-use cl_core::{Status, call};
+use cl_core::Status;
 
 use crate::{
     Event, Mode, Queue, Result,
@@ -39,11 +39,7 @@ impl ReadMaps {
         queue.sequence(|queue| {
             // A map behind a gate would hold up the queues that unmap meanwhile.
             if queue.core.context().gates.is_gated() {
-                // SAFETY: the slot holds a live queue.
-                let marker = |slot: Slot<'_>| unsafe {
-                    call::enqueue_marker_with_wait_list(slot.queue, slot.events)
-                };
-                queue.enqueue_with_event("map", &[usage], marker)?.wait()?;
+                queue.wait_to_map(usage)?;
             }
             let mut pending = lock(&self.0);
             let followed = pending.unmaps.clone();
