@@ -116,6 +116,10 @@ pub enum ErrorKind {
     #[error("the memory is still mapped: a guard is alive, was forgotten, or failed to unmap")]
     Mapped,
 
+    /// The host ran out of memory, or could not start a thread.
+    #[error("the host is out of resources: {0}")]
+    HostResources(String),
+
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
     Io {
@@ -155,6 +159,11 @@ impl Error {
     #[cold]
     pub(crate) fn invalid(reason: impl fmt::Display) -> Self {
         ErrorKind::InvalidInput(reason.to_string()).into()
+    }
+
+    #[cold]
+    pub(crate) fn host_resources(lacking: impl fmt::Display) -> Self {
+        ErrorKind::HostResources(lacking.to_string()).into()
     }
 
     /// Adds the values at fault to a driver's error that has none yet.

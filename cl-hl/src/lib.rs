@@ -25,17 +25,17 @@ mod context;
 mod device;
 mod error;
 mod event;
+mod geometry;
 mod image;
 mod info;
 mod interop;
 mod kernel;
 mod memory;
-mod platform;
 mod program;
 mod queue;
-mod quirks;
 mod raw;
 mod shared;
+mod signature;
 mod stream;
 mod timeline;
 mod transfer;
@@ -44,40 +44,20 @@ pub mod vector;
 
 pub use bytemuck;
 pub use cl_core::{self, Status, Version, hook, types::*};
-pub use command_buffer::{CommandBuffer, Dispatch, Lent, Recorder};
-pub use context::{Context, ContextBuilder};
-pub use device::{Device, DeviceReport, Partition};
-pub use error::{Error, ErrorKind, Refused, Result};
-pub use event::{Event, Profile, UserEvent};
-pub use image::{
-    AsRegion, AsRegionMut, Image, ImageBuilder, ImageShape, MappedImage, MappedImageMut, Region,
-    RegionMut, Sampler, SamplerBuilder,
-    pixel::{self, Pixel, Rgba8},
-};
-pub use interop::{
-    Acquired, ExternalHandle, ExternalSemaphore, Foreign, GlContext, Semaphore, SemaphoreHandleType,
-};
-pub use kernel::{
-    Extent, Kernel, KernelArg, KernelArgs, Local, NdRange, Null, Parameter, Parent, SubGroupInfo,
-    WorkGroupInfo,
-};
-pub use memory::{
-    AsView, AsViewMut, Buffer, BufferBuilder, ClMem, GlObjectInfo, Mapped, MappedMut, Pipe, Pool,
-    PoolStats, Untyped, View, ViewMut,
-};
-pub use platform::Platform;
-pub use program::{
-    BuildInfo, CacheUse, Linkable, MacroValue, Program, ProgramBuilder, SpirvBuilder,
-};
-pub use queue::{
-    After, DeviceQueue, DeviceQueueBuilder, Mode, Plain, Priority, Queue, QueueBuilder, Throttle,
-};
-
-pub use shared::{
-    AllocationInfo, AsShared, AsSharedMut, Linked, Links, Shared, SharedGuard, SharedGuardMut,
-    SharedKind, SharedPtr, SharedView, SharedViewMut,
-};
-pub use stream::{Chunk, Stream};
-pub use timeline::{Span, Summary, Timeline, Total};
-
-pub use transfer::{HostBuffer, PinnedVec, Scope, Transfer, TransferRoute, rect::Rect, scope};
+pub use command_buffer::*;
+pub use context::*;
+pub use device::*;
+pub use error::*;
+pub use event::*;
+pub use geometry::*;
+pub use image::*;
+pub use interop::*;
+pub use kernel::*;
+pub use memory::*;
+pub use program::*;
+pub use queue::*;
+pub use shared::*;
+pub use signature::*;
+pub use stream::*;
+pub use timeline::*;
+pub use transfer::*;

@@ -1,6 +1,7 @@
 //! Support for the test binaries: which runtime they run on, what it must offer, and guards.
 
 mod allocator;
+pub mod child;
 mod deadline;
 mod fixture;
 mod offers;

@@ -90,7 +90,5 @@ impl Shape {
 /// Volta and later, on NVIDIA's own driver: its PTX has the warp and memory-order instructions,
 /// and a work-group that has started is never starved by another.
 fn is_recent_nvidia(device: &Device) -> Result<bool> {
-    Ok(device.has_extension("cl_nv_device_attribute_query")
-        && device.platform().vendor()?.starts_with("NVIDIA")
-        && device.compute_capability_major_nv()? >= 7)
+    Ok(device.quirks().compiles_ptx && device.compute_capability_major_nv()? >= 7)
 }

@@ -16,7 +16,7 @@ use cl_core::{
 };
 
 use super::{Context, ContextCore};
-use crate::{Device, Error, Result, event::notifier, quirks, util::lock};
+use crate::{Device, Error, Result, event::notifier, util::lock};
 
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -108,7 +108,7 @@ impl ContextBuilder {
             None => (None, ptr::null_mut()),
         };
         // SAFETY: the list is terminated, the devices are live, and `forward_error` accepts any key.
-        let handle = quirks::insist(first, || unsafe {
+        let handle = first.quirks().insist(|| unsafe {
             call::create_context(properties.as_ptr(), &raw_devices, notify, key)
         })?;
         Ok(ContextCore::new(handle, self.devices, on_error)?.public())

@@ -12,7 +12,7 @@ use cl_core::{
 };
 
 use super::{Attachments, Context, builder::ErrorCallback, gates::Gates};
-use crate::{Device, Error, Pool, Result, quirks, util::lock};
+use crate::{Device, Error, Pool, Quirks, Result, util::lock};
 
 /// Every live context by address, so that an adopted object joins the state of its context.
 static LIVE: Mutex<BTreeMap<usize, Weak<ContextCore>>> = Mutex::new(BTreeMap::new());
@@ -29,10 +29,8 @@ pub(crate) struct ContextCore {
     pub(crate) max_allocation: u64,
     /// What a sub-buffer's origin must be a multiple of on every device, in bytes.
     pub(crate) sub_buffer_alignment: usize,
-    /// PoCL's major version, on which several work-arounds depend.
-    pub(crate) pocl_major: Option<u32>,
-    /// Whether the driver is Intel's CPU runtime, on which others do.
-    pub(crate) is_intel_cpu: bool,
+    /// Those of every device, since they are of one platform.
+    pub(crate) quirks: Quirks,
     attachments: Mutex<Weak<Attachments>>,
     _on_error: Option<ErrorCallback>,
 }
@@ -51,8 +49,7 @@ impl ContextCore {
                 sub_buffer_alignment.max(device.mem_base_addr_align()? as usize / 8);
         }
         let fresh = Arc::new(Self {
-            pocl_major: quirks::pocl_major(&devices[0])?,
-            is_intel_cpu: quirks::is_intel_cpu(&devices[0])?,
+            quirks: *devices[0].quirks(),
             handle,
             devices,
             gates: Gates::default(),
@@ -104,6 +101,29 @@ impl ContextCore {
     #[inline]
     pub(crate) fn raw(&self) -> cl_context {
         self.handle.as_raw()
+    }
+
+    /// Fails if the context is poisoned.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        self.gates.check()
+    }
+
+    /// Whether any command waits on an unfinished user event.
+    #[inline]
+    pub(crate) fn waits_on_user_event(&self) -> bool {
+        self.gates.is_gated()
+    }
+
+    /// Whether no command waits on an unfinished user event, and nothing has failed.
+    #[inline]
+    pub(crate) fn runs_freely(&self) -> bool {
+        self.gates.is_calm()
+    }
+
+    /// Drops `value` once the user events that commands wait on now are settled, so usually at once.
+    pub(crate) fn release(&self, value: impl Send + 'static) {
+        self.gates.drop_when_clear(value);
     }
 
     /// Returns the handle that users hold.

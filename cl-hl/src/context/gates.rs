@@ -12,7 +12,7 @@ use std::{
     },
 };
 
-use crate::{Error, ErrorKind, Event, ExecutionStatus, Result, quirks, util::lock};
+use crate::{Error, ErrorKind, Event, ExecutionStatus, Result, util::lock};
 
 const GATED: u8 = 1;
 const POISONED: u8 = 2;
@@ -102,7 +102,8 @@ impl Gates {
             let settled = mem::take(&mut *ledger);
             drop(ledger);
             if self.cause.get().is_some() {
-                quirks::outlive_failure(settled.dependants);
+                let leaks = |it: &Event| it.context_core().quirks.frees_failed_commands_early;
+                (settled.dependants.into_iter().filter(leaks)).for_each(|it| _ = it.into_raw());
             }
         }
     }

@@ -1,7 +1,9 @@
 //! Devices: their identity, and the facts that every call is gated by.
 
 mod partition;
+mod platform;
 mod queries;
+mod quirks;
 mod report;
 mod select;
 
@@ -15,11 +17,14 @@ use cl_core::types::SvmCapabilities;
 use cl_core::{Owned, Version, info};
 
 pub use partition::Partition;
+pub use platform::Platform;
+#[doc(hidden)]
+pub use quirks::Quirks;
 pub use report::DeviceReport;
 
 use crate::info::optional;
-use crate::platform::version_or_default;
-use crate::{Error, ErrorKind, Platform, Result, util::at_least};
+use crate::{Error, ErrorKind, Result, util::at_least};
+use platform::version_or_default;
 
 /// A GPU, CPU or accelerator, or a part of one. Cloning it makes no driver call.
 ///
@@ -43,6 +48,7 @@ struct Inner {
     extensions: BTreeMap<String, Option<Version>>,
     pipes: bool,
     svm: SvmCapabilities,
+    quirks: Quirks,
 }
 
 // SAFETY: `raw` is a root device, which lives for ever, or is kept alive by `split`. A device's
@@ -81,7 +87,10 @@ impl Device {
             let version = version.min(platform.api_version()?);
             let names = optional(info::device::extensions(raw))?.unwrap_or_default();
             let names = names.split_whitespace();
+            let driver = optional(info::platform::name(platform.as_raw()))?.unwrap_or_default();
+            let release = optional(info::platform::version(platform.as_raw()))?;
             let mut inner = Inner {
+                quirks: Quirks::of_platform(&driver, &release.unwrap_or_default()),
                 raw,
                 split,
                 platform,
@@ -209,6 +218,23 @@ impl Device {
     pub unsafe fn from_raw_retained(raw: cl_device_id) -> Result<Self> {
         // SAFETY: the device is live, and the reference handed over is the one just added.
         unsafe { Self::from_raw(Owned::from_raw_retained(raw)?.into_raw()) }
+    }
+
+    /// Gives the flags of the device's driver.
+    #[doc(hidden)]
+    #[inline]
+    pub fn quirks(&self) -> &Quirks {
+        &self.0.quirks
+    }
+
+    /// Changes the flags of a device that has no clone yet, for a test.
+    ///
+    /// # Safety
+    /// The driver does not have the fault of any flag that is cleared, and can do what any flag
+    /// that is set asks of it.
+    #[doc(hidden)]
+    pub unsafe fn quirks_mut(&mut self) -> Option<&mut Quirks> {
+        Arc::get_mut(&mut self.0).map(|inner| &mut inner.quirks)
     }
 
     /// The device's name, for errors.

@@ -9,8 +9,8 @@ use cl_core::cl_sys::{
 use cl_core::types::AffinityDomain;
 use cl_core::{Owned, Version, call};
 
-use crate::platform::null_handles;
-use crate::{Device, Error, ErrorKind, Result, quirks};
+use crate::device::platform::null_handles;
+use crate::{Device, Error, ErrorKind, Result};
 
 /// A way to split a device's compute units among sub-devices.
 ///
@@ -74,7 +74,9 @@ impl Device {
             Partition::ByAffinity(_) => CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
         };
         let unsupported = || self.unsupported(&format!("splitting into sub-devices {how:?}"));
-        if !quirks::device::can_partition(self, scheme)? {
+        // Rusticl leaves the entry point null, so the call would kill the process.
+        if self.partition_max_sub_devices()? == 0 || !self.partition_properties()?.contains(&scheme)
+        {
             return Err(unsupported());
         }
         let mut properties = vec![scheme];

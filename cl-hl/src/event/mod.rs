@@ -1,5 +1,6 @@
 //! Events: the state of one command, and ways to wait for it.
 
+mod exit;
 mod future;
 pub(crate) mod notifier;
 mod user;
@@ -123,7 +124,7 @@ impl Event {
     pub fn status(&self) -> Result<ExecutionStatus> {
         let status = self.driver_status()?;
         if !matches!(status, ExecutionStatus::Failed(_)) {
-            self.0.context.gates.check()?;
+            self.0.context.check()?;
         }
         Ok(status)
     }
@@ -154,7 +155,7 @@ impl Event {
     /// [profiling](crate::QueueBuilder::profiling).
     #[doc(alias = "clGetEventProfilingInfo")]
     pub fn profile(&self) -> Result<Profile> {
-        self.0.context.gates.check()?;
+        self.0.context.check()?;
         let raw = self.raw();
         let has_children = self.0.context.require_version("", Version::V2_0).is_ok();
         // SAFETY: `self` keeps the event alive, and the last query is made from 2.0 on.

@@ -22,11 +22,7 @@ use cl_core::{
 };
 
 use super::{Event, wait::poll_pause};
-use crate::{
-    Error, Result,
-    quirks::{self, exit},
-    util::lock,
-};
+use crate::{Error, Result, event::exit, util::lock};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -79,7 +75,7 @@ pub(crate) fn start() -> Result<()> {
             .name("cl-hl callbacks".into())
             .spawn(run);
         thread.map_err(|error| {
-            Error::invalid(format!("cannot start the callback thread: {error}"))
+            Error::host_resources(format!("cannot start the callback thread: {error}"))
         })?;
         inbox.started = true;
         exit::arm();
@@ -99,7 +95,7 @@ pub(crate) fn watch(event: &Event, callback: Callback) -> Result<()> {
     let mut inbox = lock(&INBOX);
     let key = inbox.next_key;
     inbox.next_key = key.wrapping_add(1);
-    let (now, only_polled) = (Instant::now(), quirks::callbacks_spin(event.context_core()));
+    let (now, only_polled) = (Instant::now(), event.context_core().quirks.callbacks_spin);
     let watched = Watched {
         event: event.clone(),
         callback,

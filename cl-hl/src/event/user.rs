@@ -40,7 +40,7 @@ impl UserEvent {
     /// Fails if the driver does, or the context is poisoned.
     #[doc(alias = "clCreateUserEvent")]
     pub fn new(context: &Context) -> Result<Self> {
-        context.core.gates.check()?;
+        context.core.check()?;
         // SAFETY: the context is live.
         let handle = unsafe { call::create_user_event(context.as_raw()) }?;
         Ok(Self(Event::of_gate(handle, &context.core)))
@@ -57,7 +57,7 @@ impl UserEvent {
     /// Fails if the event is settled already, the driver refuses, or the context is poisoned.
     #[doc(alias = "clSetUserEventStatus")]
     pub fn complete(&self) -> Result<()> {
-        let usable = self.0.context_core().gates.check();
+        let usable = self.0.context_core().check();
         usable.inspect_err(|_| self.0.fail_stranded_gates())?;
         self.0.settle_gate(CL_COMPLETE)
     }

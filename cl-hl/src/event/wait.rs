@@ -34,7 +34,7 @@ impl Event {
     /// Fails if the command or the wait did, or if the context is poisoned.
     #[doc(alias = "clWaitForEvents")]
     pub fn wait(&self) -> Result<()> {
-        self.0.context.gates.check()?;
+        self.0.context.check()?;
         self.settle().unwrap_or_else(|Unknown(error)| Err(error))
     }
 
@@ -93,7 +93,7 @@ impl Event {
             // Some drivers end the wait with success when the command has failed.
             match (waited, self.driver_status()) {
                 (_, Ok(ExecutionStatus::Failed(code))) => return Ok(Err(self.failure(code))),
-                (Ok(()), status) => return Ok(status.and(self.0.context.gates.check())),
+                (Ok(()), status) => return Ok(status.and(self.0.context.check())),
                 // Intel's runtime says so only here, and calls the command complete.
                 (Err(error), Ok(ExecutionStatus::Complete))
                     if error.code() == Some(EVENT_FAILED) =>

@@ -13,8 +13,8 @@ use cl_core::{
 use super::{ImageBuilder, Region, RegionMut, pixel::Pixel};
 use crate::{
     AsView, BufferBuilder, Mode, Queue, Result, View, ViewMut,
+    geometry::{Layout, Part, source_first},
     queue::Access,
-    transfer::{Layout, Part, rect::source_first},
 };
 
 impl<M: Mode> Queue<M> {

@@ -9,7 +9,7 @@ use cl_core::{
 };
 
 use super::{AsRegionMut, Region, pixel::Pixel};
-use crate::{Buffer, Mode, Queue, Result, ViewMut, queue::Access, transfer::Layout, vector::Uint4};
+use crate::{Buffer, Mode, Queue, Result, ViewMut, geometry::Layout, queue::Access, vector::Uint4};
 
 /// The most memory that a fill borrows for a pixel that the driver cannot be given as a colour.
 const TILE_BYTES: usize = 16 << 20;

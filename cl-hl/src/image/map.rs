@@ -7,9 +7,9 @@ use cl_core::{call, types::MemObjectType};
 use super::{AsRegion, AsRegionMut, Region, pixel::Pixel};
 use crate::{
     Error, Mode, Queue, Result,
+    geometry::Layout,
     memory::Mapping,
     queue::{Access, Slot},
-    transfer::Layout,
 };
 
 /// An image's pixels, readable row by row until this is dropped.

@@ -5,13 +5,12 @@ mod commands;
 mod detour;
 mod fill;
 mod formats;
+mod kept;
 mod map;
 pub mod pixel;
-mod record;
-mod region;
+pub(crate) mod region;
 mod sampler;
 mod shape;
-mod transfer;
 
 use std::{any::type_name, fmt, marker::PhantomData};
 
@@ -20,20 +19,19 @@ use cl_core::{
     Owned, Status, Version,
     cl_sys::cl_mem,
     info,
-    types::{ImageFormat, MemFlags, MemObjectType},
+    types::{ImageFormat, MemObjectType},
 };
 pub use map::{MappedImage, MappedImageMut};
-use pixel::Pixel;
+pub use pixel::{Pixel, Rgba8};
 pub use region::{AsRegion, AsRegionMut, Region, RegionMut};
 pub use sampler::{Sampler, SamplerBuilder};
 pub use shape::ImageShape;
 
 use crate::{
-    AsView, AsViewMut, Buffer, ClMem, Error, KernelArg, Queue, Refused, Result, View, ViewMut,
-    kernel::{Bind, Binder, Kind},
+    AsView, AsViewMut, Buffer, ClMem, Error, Queue, Refused, Result, View, ViewMut,
+    image::kept::KeptImage,
     memory::{Memory, Sealed},
     queue::{Access, Use},
-    quirks::{self, image::KeptImage},
     raw::raw_handle,
 };
 
@@ -56,7 +54,7 @@ pub struct Image<P> {
     kept: Option<KeptImage>,
     /// The buffer that it lies over, whose tracker then stands for both.
     buffer: Option<Buffer<P>>,
-    shape: ImageShape,
+    pub(crate) shape: ImageShape,
     pixel: PhantomData<fn() -> P>,
 }
 
@@ -241,7 +239,7 @@ impl<P> Image<P> {
     }
 
     fn is_fragile(&self) -> bool {
-        quirks::image::is_fragile(self.memory.context(), self.shape)
+        kept::is_fragile(self.memory.context(), self.shape)
     }
 
     /// Prepares it to take over the buffer that it lies over.
@@ -259,47 +257,6 @@ impl<P> Image<P> {
 
     pub(crate) fn usage(&self, access: Access) -> Use<'_> {
         Use::new(&self.storage().tracker, access)
-    }
-}
-
-impl<P: Pixel> Image<P> {
-    #[inline]
-    fn bind_as<'a>(&'a self, binder: &mut Binder<'a>, access: Access) -> Result<()> {
-        binder.expect::<P>(Kind::Image {
-            image_type: self.shape.mem_type(),
-            mutable: access == Access::Write,
-        })?;
-        let (forbidding, borrow) = match access {
-            Access::Read => (MemFlags::WRITE_ONLY, "`&`, but is WRITE_ONLY"),
-            Access::Write => (MemFlags::READ_ONLY, "`&mut`, but is READ_ONLY"),
-        };
-        if self.memory.flags.contains(forbidding) {
-            let index = binder.index;
-            return Err(Error::invalid(format!(
-                "the image in argument {index} is passed as {borrow}"
-            )));
-        }
-        binder.uses(self.usage(access))?;
-        // SAFETY: the image is live and of the kernel's context, and the parameter is an image.
-        unsafe { binder.set(&self.raw()) }
-    }
-}
-
-impl<P: Pixel> KernelArg for &Image<P> {}
-
-impl<P: Pixel> Bind for &Image<P> {
-    #[inline]
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        self.bind_as(binder, Access::Read)
-    }
-}
-
-impl<P: Pixel> KernelArg for &mut Image<P> {}
-
-impl<P: Pixel> Bind for &mut Image<P> {
-    #[inline]
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        self.bind_as(binder, Access::Write)
     }
 }
 

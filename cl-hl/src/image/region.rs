@@ -7,9 +7,9 @@ use cl_core::cl_sys::cl_mem;
 use super::{Image, ImageShape};
 use crate::{
     Result, View,
+    geometry::{check_inside, padded, volume},
     memory::Memory,
     queue::{Access, Use},
-    transfer::rect::{check_inside, padded, volume},
 };
 
 /// Lends pixels to commands that read them. Images and both kinds of region do.
@@ -34,9 +34,9 @@ pub trait AsRegionMut<P>: AsRegion<P> {
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Region<'a, P> {
-    pub(super) image: &'a Image<P>,
-    pub(super) origin: [usize; 3],
-    pub(super) size: [usize; 3],
+    pub(crate) image: &'a Image<P>,
+    pub(crate) origin: [usize; 3],
+    pub(crate) size: [usize; 3],
 }
 
 /// A box of an [`Image`] that commands may write.
@@ -50,10 +50,10 @@ pub struct Region<'a, P> {
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Debug)]
-pub struct RegionMut<'a, P>(pub(super) Region<'a, P>);
+pub struct RegionMut<'a, P>(pub(crate) Region<'a, P>);
 
 impl<'a, P> Region<'a, P> {
-    pub(super) fn new<const D: usize>(
+    pub(crate) fn new<const D: usize>(
         image: &'a Image<P>,
         origin: [usize; D],
         size: [usize; D],
@@ -73,33 +73,33 @@ impl<'a, P> Region<'a, P> {
     }
 
     /// The number of pixels.
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         volume(self.size)
     }
 
     /// Its pixels as elements, if it is of a 1D image over a buffer. Commands then go to the
     /// buffer: given the image, PoCL 3 crashes and Rusticl counts bytes for pixels.
-    pub(super) fn line(&self) -> Option<View<'a, P>> {
+    pub(crate) fn line(&self) -> Option<View<'a, P>> {
         let is_line = matches!(self.image.shape, ImageShape::D1Buffer(_));
         let (buffer, first) = (self.image.buffer().filter(|_| is_line)?, self.origin[0]);
         buffer.slice(first..first + self.len()).ok()
     }
 
     /// The object that transfers and maps go to.
-    pub(super) fn target(&self) -> &'a Memory {
+    pub(crate) fn target(&self) -> &'a Memory {
         self.line().map_or(&self.image.memory, |view| view.memory)
     }
 
-    pub(super) fn raw(&self) -> cl_mem {
+    pub(crate) fn raw(&self) -> cl_mem {
         self.image.memory.raw()
     }
 
-    pub(super) fn raw_origin(&self) -> [usize; 4] {
+    pub(crate) fn raw_origin(&self) -> [usize; 4] {
         raw_origin(self.origin, [0; 3])
     }
 
     /// Only a region that came from a [`RegionMut`] may ask for `Access::Write`.
-    pub(super) fn usage(&self, access: Access) -> Use<'a> {
+    pub(crate) fn usage(&self, access: Access) -> Use<'a> {
         self.image.usage(access)
     }
 }
@@ -164,6 +164,6 @@ impl<P> fmt::Debug for Region<'_, P> {
 }
 
 /// Adds an offset to a corner. A driver reads a fourth entry if an adopted image has mipmaps.
-pub(super) fn raw_origin(corner: [usize; 3], [x, y, z]: [usize; 3]) -> [usize; 4] {
+pub(crate) fn raw_origin(corner: [usize; 3], [x, y, z]: [usize; 3]) -> [usize; 4] {
     [corner[0] + x, corner[1] + y, corner[2] + z, 0]
 }

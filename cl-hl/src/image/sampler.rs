@@ -13,11 +13,7 @@ use cl_core::{
 };
 
 use crate::{
-    Context, Error, ErrorKind, KernelArg, Result,
-    context::ContextCore,
-    kernel::{Bind, Binder, Kind},
-    quirks::image::KeptSampler,
-    raw::raw_handle,
+    Context, Error, Result, context::ContextCore, image::kept::KeptSampler, raw::raw_handle,
 };
 
 /// The argument for a `sampler_t` parameter, passed as `&sampler`. Clones are the same sampler.
@@ -31,7 +27,7 @@ use crate::{
 /// ```
 #[derive(Clone)]
 #[doc(alias = "cl_sampler")]
-pub struct Sampler(Arc<KeptSampler>);
+pub struct Sampler(pub(crate) Arc<KeptSampler>);
 
 impl Sampler {
     /// Creates a sampler whose coordinates count pixels.
@@ -153,23 +149,6 @@ impl SamplerBuilder {
         };
         let handle = handle.map_err(|error| Error::from(error).with_detail(format!("{self:?}")))?;
         Ok(Sampler(Arc::new(KeptSampler::new(handle, core))))
-    }
-}
-
-impl KernelArg for &Sampler {}
-
-impl Bind for &Sampler {
-    #[inline]
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        binder.expect::<Sampler>(Kind::Sampler)?;
-        if !Arc::ptr_eq(self.0.context(), binder.queue.context()) {
-            return Err(ErrorKind::ForeignContext { what: "sampler" }.into());
-        }
-        if let Some(usage) = self.0.usage() {
-            binder.uses(usage)?;
-        }
-        // SAFETY: the sampler is live and of the kernel's context, and the parameter is a sampler.
-        unsafe { binder.set(&self.raw()) }
     }
 }
 

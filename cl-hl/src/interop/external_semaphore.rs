@@ -133,7 +133,7 @@ impl ExternalSemaphore {
         let device = slice::from_ref(&self.core.device);
         ExternalHandle::SyncFd(fd).import(Import::Semaphore, device, |[_, fd]| {
             let table = table(device)?;
-            crate::quirks::semaphore::require_reimport(&self.core.device)?;
+            super::semaphore_revisions::require_reimport(&self.core.device)?;
             let (raw, none) = (self.as_raw(), ptr::null_mut());
             // SAFETY: the semaphore is live, and the caller vouches for it and the descriptor.
             Ok(unsafe { call::re_import_semaphore_sync_fd_khr(&table, raw, none, fd as _) }?)

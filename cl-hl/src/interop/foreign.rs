@@ -177,7 +177,7 @@ impl State {
 
     fn release_in_drop(&mut self, memory: &Memory) {
         // A poisoned context refuses the release, and tells its users so itself.
-        if memory.context().gates.check().is_ok() {
+        if memory.context().check().is_ok() {
             let released = self.release(memory);
             let ended = released.and_then(|event| event.as_ref().map_or(Ok(()), Event::wait));
             report("releasing a shared object", ended);

@@ -8,6 +8,7 @@ mod gl;
 mod handle;
 mod semaphore;
 mod semaphore_core;
+mod semaphore_revisions;
 
 use cl_core::cl_sys::Extension;
 pub use external_semaphore::{ExternalSemaphore, SemaphoreHandleType};

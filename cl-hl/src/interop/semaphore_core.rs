@@ -13,8 +13,7 @@ use cl_core::{
 
 use super::table;
 use crate::{
-    Device, Error, ErrorKind, Event, Mode, Queue, Result, context::ContextCore, quirks,
-    util::report,
+    Device, Error, ErrorKind, Event, Mode, Queue, Result, context::ContextCore, util::report,
 };
 
 /// One reference to a semaphore.
@@ -82,7 +81,7 @@ impl Core {
             CL_SEMAPHORE_TYPE_BINARY_KHR.into(),
         ];
         if context.devices().len() > 1 {
-            let name = quirks::semaphore::device_list_property(device);
+            let name = super::semaphore_revisions::device_list_property(device);
             list.extend([name, device.as_raw().expose_provenance() as _, 0]);
         }
         list.extend(extra.iter().chain(&[0]));
@@ -184,7 +183,7 @@ impl Drop for Core {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let reference = unsafe { ManuallyDrop::take(&mut self.reference) };
-        self.context.gates.drop_when_clear(reference);
+        self.context.release(reference);
     }
 }
 

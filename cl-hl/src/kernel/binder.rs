@@ -11,16 +11,15 @@ use cl_core::{
     types::{AddressQualifier, MemFlags},
 };
 
-use super::{
-    Capture, KernelArgs, Kind, NdRange, Parameter, Signature,
-    signature::{Element, describe},
-};
+use super::{Capture, KernelArgs, Kind, NdRange, Parameter, Signature};
 use crate::{
     Error, ErrorKind, Mode, Queue, Result, View,
     context::Held,
+    kernel::Declared,
+    kernel::stand_in::{self, StandIn},
     queue::{Access, QueueCore, Use},
-    quirks::sub_buffers::{self, StandIn},
-    shared::{Allocation, Declared},
+    shared::Allocation,
+    signature::{Element, describe},
     util::at_most,
 };
 
@@ -99,7 +98,7 @@ impl<'a> Extras<'a> {
         is_recorded: bool,
     ) -> Result<cl_mem> {
         view.check_alignment()?;
-        if !sub_buffers::are_unsafe(view.memory.context()) {
+        if !view.memory.context().quirks.sub_buffer_release_races {
             let sub_buffer = view.sub_buffer()?;
             let handle = sub_buffer.raw();
             self.sub_buffers.push(sub_buffer);
@@ -378,7 +377,7 @@ unsafe fn enqueue_with<M: Mode, const D: usize>(
         // SAFETY: the contract is that of `Binder::enqueue`.
         return unsafe { enqueue(kernel, signature, &extras.pending, queue, range) };
     }
-    sub_buffers::launch_with(&extras.stand_ins, queue, |queue, uses| {
+    stand_in::launch_with(&extras.stand_ins, queue, |queue, uses| {
         // SAFETY: as above; each stand-in has the bytes of its view.
         unsafe {
             enqueue(

@@ -4,26 +4,26 @@ mod args;
 mod binder;
 mod capture;
 mod group;
+mod linked;
+mod objects;
 mod queries;
 mod range;
-mod signature;
+mod stand_in;
 
 use std::{fmt, sync::Arc};
 
+use crate::signature::{Kind, Parameter, Signature};
 pub use args::{KernelArg, KernelArgs, Local, Null, Parent};
 pub(crate) use binder::{Bind, Binder};
 pub(crate) use capture::Capture;
 use cl_core::{Owned, Version, cl_sys::cl_kernel, info};
 pub(crate) use group::Limits;
+pub(crate) use linked::Declared;
+pub use linked::{Linked, Links};
 pub use queries::{SubGroupInfo, WorkGroupInfo};
 pub use range::{Extent, NdRange};
-pub use signature::Parameter;
-pub(crate) use signature::{BuiltIn, Kind, Signature};
 
-use crate::{
-    Context, Error, Mode, Program, Queue, Result, context::Held, quirks, raw::raw_handle,
-    shared::Declared,
-};
+use crate::{Context, Error, Mode, Program, Queue, Result, context::Held, raw::raw_handle};
 
 /// One function of a [`Program`], ready to launch.
 ///
@@ -134,10 +134,10 @@ impl Kernel {
         args: &impl KernelArgs,
     ) -> Result<M::Done> {
         let mut outcome = Err(error);
-        if outcome
-            .as_ref()
-            .is_err_and(|error| quirks::needs_new_kernel(error, queue.device()))
-        {
+        if outcome.as_ref().is_err_and(|error| {
+            error.status() == Some(crate::Status::CL_INVALID_KERNEL_ARGS)
+                && queue.device().quirks().svm_argument_sticks
+        }) {
             *self = self.duplicate()?;
             // SAFETY: the contract is that of `launch`, whose command was not enqueued.
             outcome = unsafe { self.try_launch(queue, range, args) };

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use cl_core::{call, types::MigrationFlags};
 
 use super::{AsView, AsViewMut, BufferBuilder, View};
-use crate::{Mode, Queue, Result, queue::Access, quirks, util::same_length};
+use crate::{Mode, Queue, Result, queue::Access, util::same_length};
 
 /// The longest pattern that a driver repeats by itself.
 const MAX_PATTERN: usize = 128;
@@ -34,8 +34,9 @@ impl<M: Mode> Queue<M> {
         if bytes.is_empty() {
             return self.enqueue_nothing(&[to.usage(Access::Write)]);
         }
-        let pattern = native_pattern(bytemuck::bytes_of(&value))
-            .filter(|_| quirks::can_fill_up_to(self.device(), bytes.end));
+        let pattern = native_pattern(bytemuck::bytes_of(&value)).filter(|_| {
+            i32::try_from(bytes.end).is_ok() || !self.device().quirks().fill_counts_in_32_bits
+        });
         let Some(pattern) = pattern else {
             return self.sequence(|queue| queue.fill_by_doubling(to, value));
         };

@@ -116,7 +116,7 @@ impl<'a> Mapping<'a> {
 impl Drop for Mapping<'_> {
     fn drop(&mut self) {
         // A poisoned context refuses the unmap, and tells its users so itself.
-        if self.memory.context().gates.check().is_ok() {
+        if self.memory.context().check().is_ok() {
             report("unmapping", self.end());
         }
     }

@@ -6,7 +6,9 @@ mod commands;
 mod map;
 mod object;
 mod pipe;
+mod pipe_padding;
 mod pool;
+mod read_maps;
 mod view;
 
 pub use buffer::Buffer;
@@ -19,4 +21,5 @@ pub use object::{ClMem, GlObjectInfo};
 pub(crate) use object::{Memory, Sealed};
 pub use pipe::{Pipe, Untyped};
 pub use pool::{Pool, PoolStats};
+pub(crate) use read_maps::ReadMaps;
 pub use view::{AsView, AsViewMut, View, ViewMut};

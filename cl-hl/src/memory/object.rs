@@ -13,8 +13,8 @@ use crate::{
     Context, Error, Result,
     context::{ContextCore, Held},
     event::notifier,
+    memory::ReadMaps,
     queue::{Access, Tracker},
-    quirks::read_maps::ReadMaps,
 };
 
 /// A `cl_mem` with the record of the queues that use it.

@@ -11,14 +11,7 @@ use cl_core::{
 };
 
 use super::{ClMem, Memory, Sealed};
-use crate::{
-    Context, Error, Result,
-    kernel::{Bind, Binder, KernelArg, Kind},
-    queue::{Access, Use},
-    quirks,
-    raw::raw_handle,
-    util::at_most,
-};
+use crate::{Context, Error, Result, raw::raw_handle, util::at_most};
 
 /// The packet type of a [`Pipe`] whose packet size is chosen at run time.
 #[derive(Debug)]
@@ -43,9 +36,9 @@ pub enum Untyped {}
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Pipe<T = Untyped> {
-    memory: Memory,
+    pub(crate) memory: Memory,
     /// What the user asked for, which the driver may have been told more than.
-    packet_size: u32,
+    pub(crate) packet_size: u32,
     packet: PhantomData<fn() -> T>,
 }
 
@@ -104,10 +97,13 @@ impl<T> Pipe<T> {
             )));
         }
         let asked = at_most("the packet size", packet_size as u128, size_limit.into())? as u32;
-        let padded = quirks::pipe::padded_size(&context.core, asked, packets);
+        let padded = super::pipe_padding::padded_size(&context.core, asked, packets);
         let what = "the packet size, with the padding that this driver needs,";
         let padded = at_most(what, padded.into(), size_limit.into())? as u32;
-        let byte_limit = context.core.max_allocation.min(quirks::pipe::MAX_BYTES);
+        let byte_limit = context
+            .core
+            .max_allocation
+            .min(super::pipe_padding::MAX_BYTES);
         at_most(
             "the pipe's size in bytes",
             u128::from(padded) * u128::from(packets),
@@ -120,7 +116,7 @@ impl<T> Pipe<T> {
         }?;
         let memory = Memory::new(handle, &context.core, flags);
         if padded != asked {
-            quirks::pipe::remember_size(&memory, asked)?;
+            super::pipe_padding::remember_size(&memory, asked)?;
         }
         Ok(Self {
             memory,
@@ -183,7 +179,7 @@ impl<T> Pipe<T> {
 
     fn adopt(handle: Owned<cl_mem>) -> Result<Self> {
         let memory = Memory::adopt(handle, MemObjectType::Pipe)?;
-        let packet_size = match quirks::pipe::recall_size(&memory) {
+        let packet_size = match super::pipe_padding::recall_size(&memory) {
             Some(asked) => asked,
             // SAFETY: `memory` keeps the object alive, and it is a pipe.
             None => unsafe { info::pipe::packet_size(memory.raw()) }?,
@@ -217,21 +213,6 @@ impl<T> Sealed for Pipe<T> {
 }
 
 impl<T> ClMem for Pipe<T> {}
-
-impl<T: 'static> KernelArg for &mut Pipe<T> {}
-
-impl<T: 'static> Bind for &mut Pipe<T> {
-    #[inline(always)]
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        binder.expect::<T>(Kind::Pipe {
-            packet_size: self.packet_size,
-        })?;
-        // Reading a pipe removes packets, so it is a write too.
-        binder.uses(Use::new(&self.memory.tracker, Access::Write))?;
-        // SAFETY: the pipe is live and of the kernel's context, and the parameter is a pipe.
-        unsafe { binder.set(&self.raw()) }
-    }
-}
 
 impl<T> fmt::Debug for Pipe<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -98,7 +98,7 @@ impl Pool {
         let exact = allocation_size::<T>(&self.context, len)?;
         let bytes = block_size(exact).min(self.context.max_allocation as usize);
         // A block's last queue may since have been gated, and its next user would wait behind that.
-        let is_calm = self.context.gates.is_calm();
+        let is_calm = self.context.runs_freely();
         let reused = is_calm.then(|| lock(&self.shelves).take(bytes)).flatten();
         let block = match reused {
             Some(block) => block,
@@ -179,7 +179,7 @@ impl ContextCore {
                 .status()
                 .is_some_and(|status| OUT_OF_MEMORY.contains(&status));
             // While a gate is open nothing would be released.
-            if out_of_memory && !self.gates.is_gated() && self.trim_pool() {
+            if out_of_memory && !self.waits_on_user_event() && self.trim_pool() {
                 call()
             } else {
                 Err(error)
@@ -242,7 +242,7 @@ impl Drop for Lease {
         let block = self.block.take().and_then(|mut block| {
             // A replay must not take the next owner's buffer for the one that it recorded.
             Arc::get_mut(&mut block)?.tracker.renew_id();
-            (block.context().gates.is_calm() && block.tracker.is_reusable()).then_some(block)
+            (block.context().runs_freely() && block.tracker.is_reusable()).then_some(block)
         });
         let mut shelves = lock(&shelves);
         shelves.stats.lent_bytes -= self.bytes as u64;

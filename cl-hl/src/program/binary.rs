@@ -12,7 +12,6 @@ use super::{
 use crate::{
     Context, Device, Error, Result,
     context::{ContextCore, Held},
-    quirks,
     util::c_string,
 };
 
@@ -34,7 +33,7 @@ impl Program {
     pub(super) fn check_kernel_names(&self) -> Result<()> {
         if self.num_kernels()? > 0 {
             for name in self.kernel_names()?.split(';') {
-                quirks::program::check_kernel_name(self.context_core(), name)?;
+                crate::program::work_arounds::check_kernel_name(self.context_core(), name)?;
             }
         }
         Ok(())
@@ -85,7 +84,7 @@ impl Program {
             call::create_program_with_built_in_kernels(context.as_raw(), &devices, joined.as_ptr())
         }?;
         let handle = Held::new(handle, &context.core);
-        if quirks::program::builds_built_in_kernels(&context.core) {
+        if context.core.quirks.builds_built_in_kernels {
             return driver::build(handle, ARGUMENT_INFO).map(Self::new);
         }
         Ok(Self::new(handle))

@@ -14,7 +14,7 @@ use super::{
     options::Options,
     source::{Loaded, Part, Source, UNRESOLVED, string_literal},
 };
-use crate::{Context, Error, ErrorKind, Result, quirks};
+use crate::{Context, Error, ErrorKind, Result};
 
 /// Collects the source and options of a [`Program`]. Nothing is read or checked until it is built.
 ///
@@ -203,9 +203,9 @@ fn for_driver_search(
     options: &Options,
 ) -> Result<(Vec<u8>, String, Vec<File>)> {
     let (mut text, mut options, mut open) = (source.joined(), options.joined(), Vec::new());
-    text.extend(quirks::program::cache_breaker(&context.devices()[0])?.bytes());
+    text.extend(crate::program::work_arounds::cache_breaker(&context.devices()[0])?.bytes());
     for folder in source.folders.iter().filter(|folder| folder.is_dir()) {
-        let (option, file) = quirks::program::include_option(folder)?;
+        let (option, file) = crate::program::work_arounds::include_option(folder)?;
         options.extend([" ", &option]);
         open.extend(file);
     }

@@ -11,7 +11,6 @@ use super::{
 use crate::{
     Device, Error, ErrorKind, Result,
     context::{ContextCore, Held},
-    quirks,
     util::c_string,
 };
 
@@ -44,7 +43,7 @@ pub(super) fn compile_source(
 /// Runs a step, and again without argument information if the compiler cannot cope with that.
 fn with_fallback(options: &str, step: impl Fn(&str) -> Result<Handle>) -> Result<Handle> {
     step(options).or_else(|error| match options.strip_suffix(ARGUMENT_INFO) {
-        Some(rest) if quirks::program::chokes_on_argument_info(&error) => step(rest),
+        Some(rest) if crate::program::work_arounds::chokes_on_argument_info(&error) => step(rest),
         _ => Err(error),
     })
 }
@@ -142,7 +141,7 @@ fn log(program: &Handle, device: &Device) -> Result<String> {
     // SAFETY: the program and the device are live.
     let log = unsafe { info::build::log(program.raw(), device.as_raw()) }?;
     let log = log.replace('\0', "\n").trim_end().to_owned();
-    let whole = quirks::program::unmarked_source_name(device);
+    let whole = crate::program::work_arounds::unmarked_source_name(device);
     if !log.contains(whole) {
         return Ok(log);
     }

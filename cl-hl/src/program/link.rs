@@ -9,9 +9,7 @@ use super::{
     driver::{self, Handle},
     options::ARGUMENT_INFO,
 };
-use crate::{
-    Context, Device, Error, Result, context::Held, quirks, raw::raw_handle, util::c_string,
-};
+use crate::{Context, Device, Error, Result, context::Held, raw::raw_handle, util::c_string};
 
 /// Compiled code that is not linked yet: one object, or a library of several.
 ///
@@ -41,7 +39,7 @@ impl Program {
                 "for `{CREATE_LIBRARY}`, call `Linkable::library`"
             )));
         }
-        let wanted = quirks::program::links_with_argument_flag(&context.core);
+        let wanted = context.core.quirks.links_with_argument_flag;
         link(
             context,
             inputs,

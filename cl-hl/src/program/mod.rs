@@ -10,6 +10,7 @@ mod options;
 mod saved;
 mod source;
 mod spirv;
+mod work_arounds;
 
 use std::{
     collections::HashMap,
@@ -29,9 +30,8 @@ pub use spirv::SpirvBuilder;
 use crate::{
     Context, Device, Error, ErrorKind, Kernel, Parameter, Platform, Result,
     context::{ContextCore, Held},
-    kernel::Signature,
-    quirks,
     raw::raw_handle,
+    signature::Signature,
     util::{c_string, lock},
 };
 
@@ -103,7 +103,7 @@ impl Program {
     #[doc(alias = "clCreateKernel")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let c_name = c_string("the kernel name", name)?;
-        quirks::program::check_kernel_name(self.context_core(), name)?;
+        crate::program::work_arounds::check_kernel_name(self.context_core(), name)?;
         // SAFETY: the program is live, and the name is terminated.
         let handle =
             unsafe { call::create_kernel(self.raw(), c_name.as_ptr()) }.map_err(|error| {

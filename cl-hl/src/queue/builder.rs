@@ -7,7 +7,7 @@ use cl_core::{
 };
 
 use super::{Queue, QueueCore};
-use crate::{Context, Device, Result, Timeline, context::Held, timeline::Recorder};
+use crate::{Context, Device, Result, Timeline, context::Held, timeline::Track};
 
 /// How urgent a queue's work is beside that of the device's other queues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub struct QueueBuilder {
     properties: QueueProperties,
     priority: Option<Priority>,
     throttle: Option<Throttle>,
-    recorder: Option<Recorder>,
+    recorder: Option<Track>,
 }
 
 impl QueueBuilder {

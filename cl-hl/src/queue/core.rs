@@ -11,8 +11,7 @@ use super::{
 use crate::{
     Device, Error, Event, Result,
     context::{ContextCore, Held},
-    quirks,
-    timeline::Recorder,
+    timeline::Track,
     util::{lock, report},
 };
 
@@ -23,7 +22,7 @@ pub(crate) struct QueueCore {
     pub(crate) out_of_order: bool,
     /// The device's local memory in bytes, kept for the check at each launch.
     pub(crate) local_memory: u64,
-    pub(super) recorder: Option<Recorder>,
+    pub(super) recorder: Option<Track>,
     /// Alive while a [`Queue`] is, through which alone memory is used.
     handles: Mutex<Weak<()>>,
 }
@@ -33,7 +32,7 @@ impl QueueCore {
         handle: Held<cl_command_queue>,
         device: Device,
         properties: QueueProperties,
-        recorder: Option<Recorder>,
+        recorder: Option<Track>,
     ) -> Result<Arc<Self>> {
         let out_of_order = properties.contains(QueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE);
         let local_memory = device.local_mem_size()?;
@@ -96,7 +95,7 @@ impl QueueCore {
 
     pub(crate) fn flush(self: &Arc<Self>) -> Result<()> {
         let gates = &self.context().gates;
-        if gates.is_gated() && quirks::flush_blocks_on_gates(&self.device) {
+        if gates.is_gated() && self.device.quirks().flush_runs_the_queue {
             gates.drop_when_clear(LateFlush(self.clone()));
             return Ok(());
         }

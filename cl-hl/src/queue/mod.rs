@@ -81,7 +81,7 @@ impl Queue {
     /// Fails if an event has failed or is of another context, or the context is poisoned.
     pub fn wait_for(&self, events: &[Event]) -> Result<()> {
         if events.is_empty() {
-            return self.core.context().gates.check();
+            return self.core.context().check();
         }
         self.core.barrier(events, Ending::Unseen).map(drop)
     }
@@ -92,7 +92,7 @@ impl Queue {
     /// Fails if the driver does, or the context is poisoned.
     #[doc(alias = "clFlush")]
     pub fn flush(&self) -> Result<()> {
-        self.core.context().gates.check()?;
+        self.core.context().check()?;
         self.core.flush()
     }
 

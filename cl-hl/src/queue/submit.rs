@@ -134,7 +134,7 @@ impl<M: Mode> Queue<M> {
         if M::ENDING.has_event() {
             return M::done(Some(self.marker()?));
         }
-        self.core.context().gates.check()?;
+        self.core.context().check()?;
         M::done(None)
     }
 

@@ -156,7 +156,7 @@ impl<'a> Use<'a> {
             known.marker = None;
         } else {
             wait_for(queue, state.writer.iter())?;
-            if state.readers.len() >= MANY_READERS && queue.context().gates.is_calm() {
+            if state.readers.len() >= MANY_READERS && queue.context().runs_freely() {
                 // The new reader stands in for dropped queues, which would otherwise pile up.
                 self.tracker.publish(&state, None);
                 while let Some(at) = state.readers.iter().position(|it| it.queue.is_abandoned()) {

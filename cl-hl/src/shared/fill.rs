@@ -2,7 +2,7 @@
 
 use std::{iter, ops::Range};
 
-use crate::{memory::native_pattern, quirks};
+use crate::memory::native_pattern;
 
 /// One command of a fill. Offsets count bytes from the start of the memory.
 pub(crate) enum Step<'a> {
@@ -17,8 +17,8 @@ pub(crate) enum Step<'a> {
 /// An element that drivers cannot repeat is written once, piece by piece, and then doubled.
 pub(crate) fn plan(element: &[u8], bytes: Range<usize>) -> Vec<Step<'_>> {
     if let Some(pattern) = native_pattern(element) {
-        let piece = |start: usize| start..start + quirks::LONGEST_FILL.min(bytes.end - start);
-        let pieces = bytes.clone().step_by(quirks::LONGEST_FILL).map(piece);
+        let piece = |start: usize| start..start + LONGEST_FILL.min(bytes.end - start);
+        let pieces = bytes.clone().step_by(LONGEST_FILL).map(piece);
         return pieces.map(|piece| Step::Fill(piece, pattern)).collect();
     }
     let piece = 1 << element.len().trailing_zeros().min(7);
@@ -32,3 +32,6 @@ pub(crate) fn plan(element: &[u8], bytes: Range<usize>) -> Vec<Step<'_>> {
     });
     first.chain(rest).collect()
 }
+
+/// The most bytes for one fill, which on NVIDIA counts patterns in 32 bits.
+const LONGEST_FILL: usize = 1 << 30;

@@ -80,13 +80,13 @@ impl SharedKind {
     }
 
     /// Whether its addresses are good on the host with no call to the driver.
-    pub(super) fn is_direct(self) -> bool {
+    pub(crate) fn is_direct(self) -> bool {
         !matches!(self, Self::CoarseSvm | Self::DeviceUsm)
     }
 }
 
 /// Says whether the answer to one of the extension's capability queries has `bit`.
-pub(super) fn has_usm(device: &Device, query: cl_sys::cl_device_info, bit: u64) -> Result<bool> {
+pub(crate) fn has_usm(device: &Device, query: cl_sys::cl_device_info, bit: u64) -> Result<bool> {
     device.require_extension(IntelUnifiedSharedMemory::NAME)?;
     // SAFETY: the device is live and has the extension, whose queries take no pointers.
     Ok(unsafe { info::query::<u64>(device.as_raw(), query) }? & bit != 0)

@@ -7,7 +7,6 @@ mod guard;
 mod kind;
 mod link;
 mod query;
-mod transfer;
 mod view;
 
 use std::{any::type_name, ffi::c_void, fmt, marker::PhantomData, ops::RangeBounds, sync::Arc};
@@ -16,8 +15,7 @@ pub(crate) use allocation::Allocation;
 use bytemuck::Pod;
 pub use guard::{SharedGuard, SharedGuardMut};
 pub use kind::SharedKind;
-pub(crate) use link::Declared;
-pub use link::{Linked, Links, SharedPtr};
+pub use link::SharedPtr;
 pub use query::AllocationInfo;
 pub use view::{AsShared, AsSharedMut, SharedView, SharedViewMut};
 

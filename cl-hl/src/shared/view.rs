@@ -9,13 +9,8 @@ use std::{
     sync::Arc,
 };
 
-use super::{Allocation, Shared};
-use crate::{
-    KernelArg, Result,
-    kernel::{Bind, Binder},
-    queue::Access,
-    util::resolve,
-};
+use super::Allocation;
+use crate::{Result, util::resolve};
 
 /// Lends shared memory to commands that read it. [`Shared`] and both kinds of its view do.
 pub trait AsShared<T> {
@@ -165,30 +160,6 @@ impl<T> AsSharedMut<T> for SharedViewMut<'_, T> {
     fn as_shared_mut(&mut self) -> SharedViewMut<'_, T> {
         SharedViewMut(self.0)
     }
-}
-
-macro_rules! arguments {
-    ($($type:ty: $access:ident;)*) => {$(
-        impl<T: 'static> KernelArg for $type {}
-
-        impl<T: 'static> Bind for $type {
-            #[inline(always)]
-            fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-                let view = self.as_shared();
-                binder.set_shared::<T>(view.memory, view.bytes().start, Access::$access)
-            }
-        }
-    )*};
-}
-
-arguments! {
-    &Shared<T>: Read;
-    &mut Shared<T>: Write;
-    SharedView<'_, T>: Read;
-    &SharedView<'_, T>: Read;
-    &SharedViewMut<'_, T>: Read;
-    SharedViewMut<'_, T>: Write;
-    &mut SharedViewMut<'_, T>: Write;
 }
 
 impl<T> fmt::Debug for SharedView<'_, T> {

@@ -7,7 +7,7 @@ use std::{fmt, sync::Mutex, sync::mpsc, thread};
 use bytemuck::Pod;
 use lane::Note;
 
-use crate::{AsView, Context, Error, Queue, Result, View, ViewMut, quirks, util::same_length};
+use crate::{AsView, Context, Error, Queue, Result, View, ViewMut, util::same_length};
 
 /// One chunk each can be going up, being worked on, and coming down.
 const LANES: usize = 3;
@@ -82,9 +82,7 @@ impl<'a> Stream<'a> {
             for (index, context) in contexts.iter().enumerate() {
                 for device in context.devices() {
                     let taken = |(queue, _): &(Queue, usize)| queue.device() == device;
-                    if !(quirks::transfer::runs_one_queue_at_a_time(device)
-                        && lanes.iter().any(taken))
-                    {
+                    if !(device.quirks().runs_one_queue_at_a_time && lanes.iter().any(taken)) {
                         lanes.push((Queue::builder(context).device(device).build()?, index));
                     }
                 }

@@ -73,7 +73,7 @@ struct Pending {
 
 /// A queue's link to its timeline. It is weak, because pending events hold the queue.
 #[derive(Clone, Debug)]
-pub(crate) struct Recorder {
+pub(crate) struct Track {
     log: Weak<Mutex<Log>>,
     queue: Arc<str>,
 }
@@ -124,8 +124,8 @@ impl Timeline {
         ))
     }
 
-    pub(crate) fn recorder(&self, queue: &str) -> Recorder {
-        Recorder {
+    pub(crate) fn recorder(&self, queue: &str) -> Track {
+        Track {
             log: Arc::downgrade(&self.0),
             queue: queue.into(),
         }
@@ -143,7 +143,7 @@ impl Timeline {
     }
 }
 
-impl Recorder {
+impl Track {
     pub(crate) fn record(&self, name: &str, enqueued: Instant, event: &Event, lead: Option<Event>) {
         let Some(log) = self.log.upgrade() else {
             return;

@@ -20,7 +20,7 @@ use cl_core::{
 use super::{Command, Job, Part, copy::Host, pipeline::Pipeline, staging::Staging};
 use crate::{
     Error, Event, Mode, Queue, Result, UserEvent, context::Held, event::notifier, memory::Memory,
-    quirks, util::lock,
+    util::lock,
 };
 
 /// While a gate is open, the context releases nothing. After this many transfers with no break,
@@ -61,7 +61,7 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
     chunk: usize,
 ) -> Option<Result<Event>> {
     let (context, core) = (queue.context(), &queue.core);
-    if !context.core.gates.is_gated() {
+    if !context.core.waits_on_user_event() {
         staging.ended_gated.store(0, Ordering::Relaxed);
     }
     // The side queue's commands are enqueued after those that must follow them. That would
@@ -69,7 +69,8 @@ pub(super) unsafe fn start<M: Mode, C: Command>(
     let has_copies = context.devices().len() > 1 || job.flags.contains(MemFlags::COPY_HOST_PTR);
     if has_copies
         || core.out_of_order
-        || quirks::transfer::shuns_gates(core)
+        || core.device.quirks().flush_runs_the_queue
+        || core.device.quirks().refuses_third_pending_unmap
         || staging.ended_gated.load(Ordering::Relaxed) >= MAX_UNBROKEN
     {
         return None;

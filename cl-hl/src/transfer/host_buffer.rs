@@ -11,9 +11,7 @@ use cl_core::types::{MapFlags, MemFlags};
 
 use super::{lent::Lent, mapped, route::Place};
 use crate::{
-    AsView, AsViewMut, Buffer, BufferBuilder, ClMem, Error, KernelArg, Queue, Refused, Result,
-    View, ViewMut,
-    kernel::{Bind, Binder, Kind},
+    AsView, AsViewMut, Buffer, BufferBuilder, ClMem, Error, Queue, Refused, Result, View, ViewMut,
     memory::{Memory, Sealed},
     queue::Access,
     util::lock,
@@ -149,16 +147,6 @@ impl<T, S> HostBuffer<T, S> {
     pub fn is_empty(&self) -> bool {
         self.buffer.is_empty()
     }
-
-    fn bind_for<'a>(&'a self, binder: &mut Binder<'a>, access: Access) -> Result<()>
-    where
-        T: 'static,
-    {
-        binder.expect::<T>(Kind::Pointer)?;
-        binder.uses(self.as_view().usage(access))?;
-        // SAFETY: the parameter is a pointer, and the buffer is live and of the kernel's context.
-        unsafe { binder.set(&self.get()) }
-    }
 }
 
 // There is no `DerefMut`: a `Buffer` that was swapped out could outlive the storage.
@@ -171,22 +159,6 @@ impl<T, S> AsView<T> for HostBuffer<T, S> {
 impl<T, S> AsViewMut<T> for HostBuffer<T, S> {
     fn as_view_mut(&mut self) -> ViewMut<'_, T> {
         self.buffer.as_view_mut()
-    }
-}
-
-impl<T: 'static, S> KernelArg for &HostBuffer<T, S> {}
-
-impl<T: 'static, S> Bind for &HostBuffer<T, S> {
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        self.bind_for(binder, Access::Read)
-    }
-}
-
-impl<T: 'static, S> KernelArg for &mut HostBuffer<T, S> {}
-
-impl<T: 'static, S> Bind for &mut HostBuffer<T, S> {
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        self.bind_for(binder, Access::Write)
     }
 }
 

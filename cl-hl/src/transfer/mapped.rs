@@ -12,7 +12,6 @@ use crate::{
     Mode, Queue, Result,
     memory::{Mapping, Memory},
     queue::{Access, Use},
-    quirks,
 };
 
 /// Returns `None`, having moved nothing, if the buffer cannot be mapped, or not without
@@ -29,8 +28,8 @@ pub(super) unsafe fn run<M: Mode>(
 ) -> Option<Result<M::Done>> {
     memory.check_host(Access::Read).ok()?;
     if host.access == Access::Read
-        && queue.core.context().gates.is_gated()
-        && quirks::transfer::unmaps_need_no_gate(queue.core.context())
+        && queue.core.context().waits_on_user_event()
+        && queue.device().quirks().refuses_third_pending_unmap
     {
         return None;
     }

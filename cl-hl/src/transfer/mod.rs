@@ -8,8 +8,8 @@ mod background;
 mod copy;
 mod crew;
 mod host_buffer;
+mod image;
 mod job;
-mod layout;
 mod lent;
 mod linear;
 mod mapped;
@@ -21,15 +21,16 @@ mod pipeline;
 pub(crate) mod rect;
 mod route;
 mod scope;
+mod shared;
 mod staging;
 
 use std::ptr;
 
 use bytemuck::Pod;
 
+use crate::geometry::{Layout, Part};
 pub use host_buffer::HostBuffer;
 pub(crate) use job::{Command, Job};
-pub(crate) use layout::{Layout, Part};
 pub use owned::Transfer;
 pub use pinned::PinnedVec;
 pub use route::TransferRoute;

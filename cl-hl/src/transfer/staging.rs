@@ -81,7 +81,7 @@ impl Staging {
         // Smaller blocks make way only at the limit, because freeing one waits for the device's
         // kernels; and not while a gate would hold their release back.
         let is_full = state.count + wanted - reused > MAX_BLOCKS;
-        let outgrown = if is_full && !context.core.gates.is_gated() {
+        let outgrown = if is_full && !context.core.waits_on_user_event() {
             mem::take(&mut state.free)
         } else {
             Vec::new()

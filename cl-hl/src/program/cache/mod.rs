@@ -1,5 +1,6 @@
 //! The on-disk cache of built programs.
 
+mod background;
 mod folder;
 mod key;
 
@@ -8,7 +9,7 @@ use std::{path::PathBuf, sync::Arc};
 use folder::Folder;
 
 use super::{Program, driver, options::Options, saved::Saved, source::Expanded};
-use crate::{Context, ErrorKind, Result, context::ContextCore, quirks};
+use crate::{Context, ErrorKind, Result, context::ContextCore};
 
 const DEFAULT_LIMIT: u64 = 256 << 20;
 
@@ -148,7 +149,7 @@ impl Entry {
     }
 
     fn store(self, context: &Context, program: &Program, text: Vec<u8>) -> Result<(), String> {
-        if !quirks::program::binaries_are_slow(&context.core) {
+        if !context.core.quirks.binaries_are_slow {
             return self.write(program);
         }
         self.folder
@@ -156,7 +157,7 @@ impl Entry {
             .map_err(|error| self.describe(error))?;
         // The query locks the program throughout, so it is made of a twin, which the driver's own
         // cache makes cheap.
-        quirks::background::run(context, self.folder.entry(self.key), move || {
+        background::run(context, self.folder.entry(self.key), move || {
             if let Ok(twin) = self.build(&text) {
                 // Nobody is left to tell, and the next build tries again.
                 let _ = self.write(&twin);

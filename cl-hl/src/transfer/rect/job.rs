@@ -8,7 +8,6 @@ use super::{Placed, Rect, same_size, source_first};
 use crate::{
     Result, View,
     queue::{Access, Slot},
-    quirks,
     transfer::{Command, Job, Layout, Part},
 };
 
@@ -41,7 +40,7 @@ pub(super) fn job<T>(
 /// Moves parts of a box of a buffer.
 pub(crate) fn command(device: Placed, access: Access) -> impl Command {
     move |slot: Slot<'_>, buffer: cl_mem, part: Part, host: *mut c_void| {
-        quirks::rect::enqueue(slot, part.layout.region, &|slot, origin, region| {
+        super::pieces::enqueue(slot, part.layout.region, &|slot, origin, region| {
             let device = device.piece(
                 array::from_fn(|axis| part.origin[axis] + origin[axis]),
                 region,

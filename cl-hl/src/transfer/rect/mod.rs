@@ -1,16 +1,13 @@
 //! Reading, writing and copying rectangles of buffers.
 
 mod job;
-mod layout;
-mod record;
+mod pieces;
 
+pub(crate) use crate::geometry::{Placed, Rect, same_size, source_first, volume};
 use bytemuck::Pod;
 use cl_core::call;
 pub(crate) use job::command;
 use job::job;
-use layout::Placed;
-pub use layout::Rect;
-pub(crate) use layout::{check_inside, padded, same_size, source_first, volume};
 
 use crate::{
     AsView, AsViewMut, Buffer, Mode, Queue, Refused, Result, Scope, Transfer, View,
@@ -18,7 +15,6 @@ use crate::{
         Access::{Read, Write},
         Slot,
     },
-    quirks,
 };
 
 impl<M: Mode> Queue<M> {
@@ -160,7 +156,7 @@ impl<M: Mode> Queue<M> {
             }
         };
         self.enqueue("copy rectangle", &uses, |slot| {
-            quirks::rect::enqueue(slot, source.layout.region, &piece)
+            pieces::enqueue(slot, source.layout.region, &piece)
         })
     }
 }

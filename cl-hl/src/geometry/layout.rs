@@ -28,7 +28,7 @@ pub(crate) struct Part {
 
 impl Part {
     #[inline]
-    pub(super) fn whole(layout: Layout) -> Self {
+    pub(crate) fn whole(layout: Layout) -> Self {
         Self {
             origin: [0; 3],
             layout,
@@ -51,13 +51,13 @@ impl Layout {
 
     /// The number of packed bytes.
     #[inline]
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.element * self.region[0] * self.region[1] * self.region[2]
     }
 
     /// Returns the largest packed part that begins at packed byte `start`, which is 0 or the end
     /// of another part, and has at most `limit` bytes. It has at least one element.
-    pub(super) fn part(&self, start: usize, limit: usize) -> Part {
+    pub(crate) fn part(&self, start: usize, limit: usize) -> Part {
         let [width, height, _] = self.region;
         let (index, room) = (start / self.element, (limit / self.element).max(1));
         let origin = [
@@ -81,7 +81,7 @@ impl Layout {
     }
 
     /// Calls `visit` with the host offset and the packed range of each unbroken run in `packed`.
-    pub(super) fn runs(&self, packed: Range<usize>, mut visit: impl FnMut(usize, Range<usize>)) {
+    pub(crate) fn runs(&self, packed: Range<usize>, mut visit: impl FnMut(usize, Range<usize>)) {
         let (row, height) = (self.element * self.region[0], self.region[1]);
         if self.row_pitch == row && self.slice_pitch == row * height {
             return visit(packed.start, packed);

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 use bytemuck::Pod;
 use cl_core::call;
 
-use super::{Placed, Rect, same_size, volume};
+use crate::geometry::{Placed, Rect, same_size, volume};
 use crate::{
     AsView, AsViewMut, Recorder, Result, View,
     command_buffer::{DESTINATION, SOURCE},

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 use cl_core::{cl_sys::cl_mem, types::MemFlags};
 
-use super::{AsShared, AsSharedMut, SharedView};
+use crate::shared::{AsShared, AsSharedMut, SharedView};
 use crate::{
     Mode, Queue, Result, Scope,
     queue::{Access, Slot},

@@ -8,13 +8,8 @@ use std::mem::MaybeUninit;
 
 use crate::{
     AsView, Buffer, Mode, Queue, Result, View,
-    context::ContextCore,
     queue::{Access, Use},
 };
-
-pub(crate) fn are_unsafe(context: &ContextCore) -> bool {
-    context.pocl_major.is_some_and(|major| major >= 6) || super::is_nvidia(&context.devices[0])
-}
 
 /// A pooled buffer that takes a view's place in one launch.
 pub(crate) struct StandIn<'a> {

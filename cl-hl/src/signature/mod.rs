@@ -3,7 +3,6 @@
 use std::{
     any::{TypeId, type_name},
     fmt,
-    mem::MaybeUninit,
 };
 
 use cl_core::{
@@ -13,7 +12,7 @@ use cl_core::{
     types::{AccessQualifier, AddressQualifier, MemObjectType, TypeQualifier},
 };
 
-use crate::{Result, context::Held, vector};
+use crate::{Result, context::Held, vector::BuiltIn};
 
 /// What the checks of a launch need, read once for each kernel of a program.
 #[derive(Clone, Debug)]
@@ -139,36 +138,12 @@ pub(crate) struct Element {
 }
 
 impl Element {
-    pub(super) fn of<T: 'static>() -> Self {
+    pub(crate) fn of<T: 'static>() -> Self {
         Self {
             id: TypeId::of::<T>(),
             name: type_name::<T>(),
             size: size_of::<T>(),
         }
-    }
-}
-
-/// A type that both Rust and OpenCL C have.
-pub(crate) struct BuiltIn {
-    name: &'static str,
-    size: usize,
-    is: fn(TypeId) -> bool,
-}
-
-impl BuiltIn {
-    pub(crate) const fn of<T: 'static>(name: &'static str) -> Self {
-        let is = |id| id == TypeId::of::<T>() || id == TypeId::of::<MaybeUninit<T>>();
-        Self {
-            name,
-            size: size_of::<T>(),
-            is,
-        }
-    }
-
-    fn all() -> impl Iterator<Item = &'static Self> {
-        // The C API holds a half in a `u16`.
-        const HALF: &[BuiltIn] = &[BuiltIn::of::<u16>("half")];
-        vector::BUILT_IN.iter().chain(HALF)
     }
 }
 
@@ -188,7 +163,7 @@ impl Parameter {
     }
 
     /// Whether an argument fits, as far as names can tell.
-    pub(super) fn accepts(&self, kind: Kind, element: &Element) -> bool {
+    pub(crate) fn accepts(&self, kind: Kind, element: &Element) -> bool {
         let is_pipe = self.qualifiers.contains(TypeQualifier::PIPE);
         // Only images and pipes have an access qualifier.
         let is_data = !is_pipe && self.access == AccessQualifier::None;
@@ -272,7 +247,7 @@ impl fmt::Display for Parameter {
 }
 
 /// Describes an argument for an error, in the terms of both languages.
-pub(super) fn describe(kind: Kind, element: &Element) -> String {
+pub(crate) fn describe(kind: Kind, element: &Element) -> String {
     let name = match BuiltIn::all().find(|built_in| (built_in.is)(element.id)) {
         Some(built_in) => format!("`{}` (`{}`)", element.name, built_in.name),
         None => format!("`{}` ({} bytes)", element.name, element.size),

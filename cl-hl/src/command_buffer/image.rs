@@ -7,12 +7,12 @@ use std::{
 
 use cl_core::call;
 
-use super::{AsRegion, AsRegionMut, Region, pixel::Pixel};
+use crate::{AsRegion, AsRegionMut, Pixel, Region};
 use crate::{
     AsView, AsViewMut, Recorder, Result, View, ViewMut,
     command_buffer::{DESTINATION, FILLED, SOURCE},
+    geometry::{Layout, same_size},
     queue::Access::{Read, Write},
-    transfer::{Layout, rect::same_size},
     util::same_length,
 };
 

@@ -17,7 +17,7 @@ use crate::{
 /// Whether this is a 1D image over a buffer on PoCL, which must be [kept](KeptImage), and must
 /// not be given to `clEnqueueFillImage`: that crashes PoCL 3.
 pub(crate) fn is_fragile(context: &ContextCore, shape: ImageShape) -> bool {
-    context.pocl_major.is_some() && matches!(shape, ImageShape::D1Buffer(_))
+    context.quirks.launch_retains_too_little && matches!(shape, ImageShape::D1Buffer(_))
 }
 
 /// A reference to a 1D image over a buffer, which outlives the commands on that buffer.
@@ -59,7 +59,10 @@ impl KeptSampler {
     pub(crate) fn new(handle: Owned<cl_sampler>, context: &Arc<ContextCore>) -> Self {
         Self {
             handle: ManuallyDrop::new(Held::new(handle, context)),
-            users: context.pocl_major.map(|_| Tracker::new(context)),
+            users: context
+                .quirks
+                .launch_retains_too_little
+                .then(|| Tracker::new(context)),
         }
     }
 

@@ -8,35 +8,19 @@ use std::{
 
 use crate::{Device, Error, Result, context::ContextCore, util::at_most};
 
-/// PoCL compiles every kernel to machine code when it is asked for a binary.
-pub(crate) fn binaries_are_slow(context: &ContextCore) -> bool {
-    context.pocl_major.is_some()
-}
-
 /// Before version 7, PoCL names files after a kernel, and aborts if such a name is too long.
 pub(crate) fn check_kernel_name(context: &ContextCore, name: &str) -> Result<()> {
-    if context.pocl_major.is_some_and(|major| major < 7) {
-        let what = "the length of a kernel's name on this version of PoCL";
+    if context.quirks.long_kernel_names_crash {
+        let what = "the length of a kernel's name on this driver";
         at_most(what, name.len() as u128, 250)?;
     }
     Ok(())
 }
 
-/// PoCL hides argument information unless the link has `-cl-kernel-arg-info` too. The
-/// specification has no such linker option, and Intel's runtime refuses it.
-pub(crate) fn links_with_argument_flag(context: &ContextCore) -> bool {
-    context.pocl_major.is_some()
-}
-
-/// PoCL's built-in kernels need a build, which the specification makes an error.
-pub(crate) fn builds_built_in_kernels(context: &ContextCore) -> bool {
-    context.pocl_major.is_some()
-}
-
 /// NVIDIA's own cache is not known to notice a change to an included file. This returns source to
 /// append, which keeps it from finding an earlier build.
 pub(crate) fn cache_breaker(device: &Device) -> Result<String> {
-    if !device.platform().name()?.starts_with("NVIDIA") {
+    if !device.quirks().cache_ignores_includes {
         return Ok(String::new());
     }
     let unique = RandomState::new().hash_one(std::process::id());
@@ -45,7 +29,7 @@ pub(crate) fn cache_breaker(device: &Device) -> Result<String> {
 
 /// Oclgrind's log ignores `#line`, and NVIDIA's may. This is what they call the whole source.
 pub(crate) fn unmarked_source_name(device: &Device) -> &'static str {
-    if super::is_oclgrind(device) {
+    if device.quirks().log_names_input_cl {
         "input.cl"
     } else {
         "<kernel>"

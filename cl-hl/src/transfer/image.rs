@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use cl_core::{call, cl_sys::cl_mem, types::MemObjectType};
 
-use super::{AsRegion, AsRegionMut, Region, pixel::Pixel, region::raw_origin};
+use crate::image::{AsRegion, AsRegionMut, Pixel, Region, region::raw_origin};
 use crate::{
     Mode, Queue, Rect, Refused, Result, Scope, Transfer,
     queue::{Access, Slot},
@@ -47,7 +47,7 @@ impl<'a, P> Region<'a, P> {
     }
 
     /// Moves parts of the region between the host and its [`target`](Self::target).
-    pub(super) fn command(self, access: Access) -> impl Command + use<P> {
+    pub(crate) fn command(self, access: Access) -> impl Command + use<P> {
         let line = self
             .line()
             .and_then(|view| view.locate(self.size.into()).ok());

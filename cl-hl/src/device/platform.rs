@@ -1,6 +1,6 @@
 //! Platforms: the installed drivers.
 
-use std::{fmt, ptr};
+use std::{fmt, ptr, sync::Mutex};
 
 use cl_core::cl_sys::{
     CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, Extension, cl_device_id, cl_platform_id,
@@ -9,7 +9,10 @@ use cl_core::types::DeviceType;
 use cl_core::{Version, call, info};
 
 use crate::info::optional;
-use crate::{Device, ErrorKind, Result, quirks, util::at_least};
+use crate::{
+    Device, ErrorKind, Result,
+    util::{at_least, lock},
+};
 
 /// One vendor's OpenCL driver, with its devices.
 ///
@@ -191,7 +194,10 @@ fn list<T>(
     none: i32,
     fill: impl Fn(u32, *mut *mut T, *mut u32) -> cl_core::Result<()>,
 ) -> Result<Vec<*mut T>> {
-    let _turn = quirks::device::listing_turn();
+    // PoCL sets its devices up during the first listing, and meanwhile tells other threads that it
+    // has none, or hands them one that is half made.
+    static LISTING: Mutex<()> = Mutex::new(());
+    let _listing = lock(&LISTING);
     let mut count = 0;
     match fill(0, ptr::null_mut(), &mut count) {
         Err(error) if error.code() == Some(none) => return Ok(Vec::new()),

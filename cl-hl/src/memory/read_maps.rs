@@ -38,7 +38,7 @@ impl ReadMaps {
     ) -> Result<M::Done> {
         queue.sequence(|queue| {
             // A map behind a gate would hold up the queues that unmap meanwhile.
-            if queue.core.context().gates.is_gated() {
+            if queue.core.context().waits_on_user_event() {
                 queue.wait_to_map(usage)?;
             }
             let mut pending = lock(&self.0);
@@ -75,7 +75,7 @@ impl ReadMaps {
             let earlier = pending.unmaps.clone();
             drop(pending);
             // A guard's holder may be the one to settle a gate, so it cannot wait behind one.
-            let can_wait = !earlier.is_empty() && queue.core.context().gates.is_calm();
+            let can_wait = !earlier.is_empty() && queue.core.context().runs_freely();
             if error.status() != Some(Status::CL_INVALID_VALUE) || !can_wait {
                 return Err(error);
             }

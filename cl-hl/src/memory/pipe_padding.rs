@@ -16,7 +16,7 @@ static ASKED_SIZES: Mutex<BTreeMap<usize, u32>> = Mutex::new(BTreeMap::new());
 /// The runtime allocates `packets` slots of the size given here, but cycles through one more, of
 /// the kernel's packet size. Spreading that slot over the others keeps it inside the allocation.
 pub(crate) fn padded_size(context: &ContextCore, size: u32, packets: u32) -> u64 {
-    let padding = if context.is_intel_cpu {
+    let padding = if context.quirks.pipes_overrun {
         size.div_ceil(packets)
     } else {
         0

@@ -4,8 +4,8 @@ use std::{array, ffi::c_void, iter};
 
 use crate::{
     Error, Result,
+    geometry::{Layout, Part},
     queue::Access,
-    transfer::{Layout, Part},
 };
 
 /// A box of one to three dimensions inside a flat array that is read as rows and slices.
@@ -115,12 +115,12 @@ pub(crate) struct Placed {
 
 impl Placed {
     /// Whether it has no bytes.
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.layout.bytes() == 0
     }
 
     /// Whether it is a plain range of bytes.
-    pub(super) fn is_one_row(&self) -> bool {
+    pub(crate) fn is_one_row(&self) -> bool {
         self.layout.region[1..] == [1, 1]
     }
 
@@ -133,7 +133,7 @@ impl Placed {
     }
 
     /// Returns a box inside it.
-    pub(super) fn piece(&self, origin: [usize; 3], region: [usize; 3]) -> Self {
+    pub(crate) fn piece(&self, origin: [usize; 3], region: [usize; 3]) -> Self {
         Self {
             start: self.start + self.layout.offset(origin),
             layout: Layout {
@@ -145,7 +145,7 @@ impl Placed {
 
     /// Its origin in bytes, rows and slices, and its pitches, as the buffer calls take them.
     /// With one slice, the slice pitch is 0.
-    pub(super) fn raw(&self) -> ([usize; 3], usize, usize) {
+    pub(crate) fn raw(&self) -> ([usize; 3], usize, usize) {
         let (start, row, slice) = (self.start, self.layout.row_pitch, self.layout.slice_pitch);
         if self.layout.region[2] == 1 {
             return ([start % row, start / row, 0], row, 0);
@@ -175,7 +175,7 @@ impl Layout {
     }
 
     /// Its size as the buffer calls take it: bytes, rows and slices.
-    pub(super) fn raw_region(&self) -> [usize; 3] {
+    pub(crate) fn raw_region(&self) -> [usize; 3] {
         [
             self.region[0] * self.element,
             self.region[1],

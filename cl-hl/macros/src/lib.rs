@@ -1,0 +1,1 @@
+//! The procedural macros of `cl-hl`. Use them through that crate.

@@ -1,0 +1,124 @@
+//! What a device's driver does differently, as named flags.
+//!
+//! This is the only place that recognises a driver. The work-around that a flag switches lives
+//! beside its feature.
+
+/// The drivers that have flags of their own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Driver {
+    /// With its major version.
+    Pocl(u32),
+    IntelCpu,
+    Nvidia,
+    Oclgrind,
+    Rusticl,
+    Other,
+}
+
+impl Driver {
+    /// A device's own strings do not tell: PoCL's can be overridden, or be those of a server.
+    fn of_platform(name: &str, version: &str) -> Self {
+        match name {
+            "Portable Computing Language" => {
+                // As in "OpenCL 3.0 PoCL 7.1  Linux, Release".
+                let release = version.split_whitespace().nth(3).unwrap_or_default();
+                let major = release.split('.').next().and_then(|it| it.parse().ok());
+                Self::Pocl(major.unwrap_or(0))
+            }
+            "Intel(R) OpenCL" => Self::IntelCpu,
+            "Oclgrind" => Self::Oclgrind,
+            "rusticl" => Self::Rusticl,
+            _ if name.starts_with("NVIDIA") => Self::Nvidia,
+            _ => Self::Other,
+        }
+    }
+}
+
+macro_rules! quirks {
+    ($($(#[$doc:meta])* $flag:ident: $drivers:pat,)*) => {
+        /// A device's flags. Public only so that tests can set them.
+        #[doc(hidden)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct Quirks {
+            $($(#[$doc])* pub $flag: bool,)*
+        }
+
+        impl Quirks {
+            pub(super) fn of_platform(name: &str, version: &str) -> Self {
+                use Driver::*;
+                let driver = Driver::of_platform(name, version);
+                Self { $($flag: matches!(driver, $drivers),)* }
+            }
+        }
+    };
+}
+
+quirks! {
+    // Contexts, queues and events.
+
+    /// While other threads create and free objects, `clCreateContext` and `clSVMAlloc` now and
+    /// then fail for no reason of the caller's.
+    creation_fails_at_random: Nvidia,
+    /// A queue runs inside `clFlush`, which never returns behind an unfinished user event.
+    flush_runs_the_queue: Oclgrind,
+    /// A kernel runs on the thread that waits for it, and two such threads abort.
+    runs_one_queue_at_a_time: Oclgrind,
+    /// A failed command stays on the lists of its other dependencies after it is freed.
+    frees_failed_commands_early: Pocl(..7),
+    /// While an event has a callback a thread spins, and the callback comes up to 20 ms late.
+    callbacks_spin: Nvidia,
+
+    // Memory.
+
+    /// A fill counts patterns in 32 bits: from 2^31 of them it hangs, stops short or overruns.
+    fill_counts_in_32_bits: Nvidia,
+    /// Releasing a sub-buffer while another thread uses its parent crashes.
+    sub_buffer_release_races: Nvidia | Pocl(6..),
+    /// An unmap is refused while two others of the same address are pending.
+    refuses_third_pending_unmap: IntelCpu,
+    /// A pipe is written one packet past the end of its memory.
+    pipes_overrun: IntelCpu,
+    /// A launch takes no reference to a sampler, or to a 1D image over a buffer.
+    launch_retains_too_little: Pocl(_),
+    /// Image commands on a 1D image over a buffer crash, or count bytes for pixels.
+    buffer_images_misbehave: Pocl(_) | Rusticl,
+    /// An address of SVM has one mapping at most, and the second unmap is refused.
+    maps_svm_once: Nvidia,
+
+    // Programs and kernels.
+
+    /// Asking for a binary compiles every kernel to machine code.
+    binaries_are_slow: Pocl(_),
+    /// The driver keeps a cache of its own on disk.
+    caches_builds: Pocl(_) | Nvidia,
+    /// That cache is not known to notice a change to an included file.
+    cache_ignores_includes: Nvidia,
+    /// A kernel's name of over 250 bytes aborts the process or overruns the heap.
+    long_kernel_names_crash: Pocl(..7) | Nvidia,
+    /// Argument information is hidden unless the link has `-cl-kernel-arg-info` too. The
+    /// specification has no such linker option, and Intel's runtime refuses it.
+    links_with_argument_flag: Pocl(_),
+    /// Built-in kernels need a build, which the specification makes an error.
+    builds_built_in_kernels: Pocl(_),
+    /// The build log ignores `#line`, and calls the whole source `input.cl`.
+    log_names_input_cl: Oclgrind,
+    /// Once a parameter has been given SVM, that kernel object refuses a buffer for it.
+    svm_argument_sticks: Nvidia,
+    /// Kernels may hold inline PTX.
+    compiles_ptx: Nvidia,
+
+    // Command buffers.
+
+    /// An update keeps the work-group size chosen for the recorded range.
+    update_keeps_work_group: Pocl(_),
+    /// Recording a sampler argument aborts or damages the heap.
+    recorded_samplers_crash: Pocl(_),
+}
+
+impl Quirks {
+    /// Calls `create`, several times if the driver [fails at random](Self::creation_fails_at_random).
+    pub(crate) fn insist<T, E>(&self, create: impl Fn() -> Result<T, E>) -> Result<T, E> {
+        let retries = if self.creation_fails_at_random { 4 } else { 0 };
+        (0..retries).fold(create(), |outcome, _| outcome.or_else(|_| create()))
+    }
+}
