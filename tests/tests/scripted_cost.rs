@@ -8,7 +8,7 @@ use cl_hl::{
 };
 use cl_tests::{
     CountingAllocator, Fixture, allocations,
-    scripted::{Config, DeviceConfig, Driver},
+    scripted::{Config, Driver},
 };
 
 #[global_allocator]
@@ -122,13 +122,9 @@ fn a_change_of_queue_costs_a_marker_a_flush_and_a_barrier_once() -> Result<()> {
 
 #[test]
 fn where_callbacks_spin_a_future_is_polled_instead() -> Result<()> {
-    let device = DeviceConfig {
-        extensions: "cl_nv_device_attribute_query".into(),
-        ..DeviceConfig::default()
-    };
     let driver = Driver::new(Config {
-        deferred: true,
-        ..Config::with_device(device)
+        name: "NVIDIA CUDA".into(),
+        ..Config::deferred()
     });
     let f = Fixture::scripted(&driver)?;
     cl_tests::within(60, || pollster::block_on(f.queue.marker()?))?;

@@ -9,6 +9,9 @@ enum Driver {
     /// With its major version.
     Pocl(u32),
     IntelCpu,
+    IntelGpu,
+    Apple,
+    Clvk,
     Nvidia,
     Oclgrind,
     Rusticl,
@@ -26,8 +29,13 @@ impl Driver {
                 Self::Pocl(major.unwrap_or(0))
             }
             "Intel(R) OpenCL" => Self::IntelCpu,
+            "Apple" => Self::Apple,
+            "clvk" => Self::Clvk,
             "Oclgrind" => Self::Oclgrind,
             "rusticl" => Self::Rusticl,
+            _ if name.starts_with("Intel(R) OpenCL") && name.ends_with("Graphics") => {
+                Self::IntelGpu
+            }
             _ if name.starts_with("NVIDIA") => Self::Nvidia,
             _ => Self::Other,
         }
@@ -84,6 +92,12 @@ quirks! {
     buffer_images_misbehave: Pocl(_) | Rusticl,
     /// An address of SVM has one mapping at most, and the second unmap is refused.
     maps_svm_once: Nvidia,
+    /// A fill that is given no event may be dropped.
+    fill_needs_event: Apple,
+    /// A map for writing is refused if it ends where a live mapping starts.
+    refuses_adjacent_maps: IntelGpu,
+    /// A second map of an address that is mapped copies nothing, or is not recorded.
+    forgets_second_map: IntelGpu | Clvk,
 
     // Programs and kernels.
 
