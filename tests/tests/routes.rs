@@ -208,29 +208,6 @@ fn fails_behind_a_dropped_gate(route: TransferRoute) {
 }
 
 #[test]
-fn an_unbroken_run_of_non_blocking_transfers_does_not_keep_dropped_buffers() {
-    if !has_gates() {
-        return;
-    }
-    let fixture = on(STAGED);
-    let queue = &fixture.queue;
-    let (released, release) = std::sync::mpsc::channel();
-    let mut buffer = Buffer::<u8>::zeroed(queue, 200_000).unwrap();
-    let mut dropped = Some(Buffer::<u8>::zeroed(queue, 1).unwrap());
-    let on_release = move || released.send(()).unwrap();
-    cl_hl::ClMem::on_release(dropped.as_ref().unwrap(), on_release).unwrap();
-    let mut running = queue.write_owned(&mut buffer, vec![1; 200_000]).unwrap();
-    within(60, || {
-        while release.try_recv().is_err() {
-            let next = queue.write_owned(&mut buffer, vec![1; 200_000]).unwrap();
-            drop(dropped.take());
-            std::mem::replace(&mut running, next).wait().unwrap();
-        }
-    });
-    running.wait().unwrap();
-}
-
-#[test]
 fn more_threads_than_there_is_staging_memory_for_all_get_their_data() {
     if !offers(Feature::ThreadedLaunch, runtime() != Runtime::Oclgrind) {
         return;

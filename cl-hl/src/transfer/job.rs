@@ -5,7 +5,7 @@ use std::{ffi::c_void, ptr, sync::Arc};
 use cl_core::{cl_sys::cl_mem, types::MemFlags};
 
 use super::{
-    Layout, Part, TransferRoute, background,
+    Layout, Part, TransferRoute,
     copy::{Address, Host},
     mapped, parked,
     pipeline::Pipeline,
@@ -142,14 +142,9 @@ impl<'a, C: Command> Job<'a, C> {
         else {
             return None;
         };
+        (self.host.layout.bytes() <= chunk.min(BLOCK_BYTES)).then_some(())?;
         // SAFETY: scopes and transfers `conclude` before they give the host memory back.
-        unsafe {
-            if self.host.layout.bytes() <= chunk.min(BLOCK_BYTES) {
-                parked::start(self, queue, &staging)
-            } else {
-                background::start(self, queue, staging, chunk)
-            }
-        }
+        unsafe { parked::start(self, queue, &staging) }
     }
 
     /// Returns `None`, having moved nothing, if the transfer is to go direct.
@@ -197,7 +192,6 @@ impl<'a, C: Command> Job<'a, C> {
 /// # Safety
 /// The event has been settled, with this `outcome`, and the host memory is still valid.
 pub(super) unsafe fn conclude(event: &Event, outcome: &Result<()>) {
-    background::join(event);
     // SAFETY: the caller vouches for it.
     unsafe { parked::collect(event, outcome.is_ok()) }
 }

@@ -4,7 +4,6 @@
 //! (here), borrow it for a [`scope`], or give it to a [`Transfer`]. Each makes a `Job`,
 //! which picks its [`TransferRoute`].
 
-mod background;
 mod copy;
 mod crew;
 mod host_buffer;

@@ -2,7 +2,7 @@
 
 use std::{
     mem,
-    sync::{Arc, Mutex, atomic::AtomicUsize},
+    sync::{Arc, Mutex},
 };
 
 use super::{copy::Address, pin::Pin, route::Setting};
@@ -20,8 +20,6 @@ const MAX_BLOCKS: usize = 32;
 #[derive(Default)]
 pub(super) struct Staging {
     pub(super) setting: Setting,
-    /// How many background transfers have ended since the context last had no open gate.
-    pub(super) ended_gated: AtomicUsize,
     blocks: Mutex<Blocks>,
     queues: Mutex<Vec<(Access, Arc<QueueCore>)>>,
 }
