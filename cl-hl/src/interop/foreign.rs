@@ -8,9 +8,8 @@ use cl_core::{
 };
 
 use crate::{
-    AsRegion, AsRegionMut, AsView, AsViewMut, Buffer, ClMem, Event, Image, KernelArg, Mode, Queue,
-    Region, RegionMut, Result, View, ViewMut,
-    kernel::{Bind, Binder},
+    AsRegion, AsRegionMut, AsView, AsViewMut, Buffer, ClMem, Event, Image, Mode, Queue, Region,
+    RegionMut, Result, View, ViewMut,
     memory::{Memory, Sealed},
     queue::{Access, Ending, QueueCore, Slot, Use, expect_event},
     util::report,
@@ -89,7 +88,7 @@ impl fmt::Debug for State {
 #[must_use = "dropping it releases the object at once"]
 pub struct Acquired<'a, T: ClMem> {
     /// Never lent as `&mut T`, which could be swapped for another and kept.
-    object: &'a mut T,
+    pub(super) object: &'a mut T,
     state: &'a mut State,
 }
 
@@ -261,17 +260,5 @@ impl<P> AsRegion<P> for Acquired<'_, Image<P>> {
 impl<P> AsRegionMut<P> for Acquired<'_, Image<P>> {
     fn as_region_mut(&mut self) -> RegionMut<'_, P> {
         self.object.as_region_mut()
-    }
-}
-
-impl<'g, T: ClMem> KernelArg for &mut Acquired<'g, T> where &'g mut T: KernelArg {}
-
-impl<'g, T: ClMem> Bind for &mut Acquired<'g, T>
-where
-    &'g mut T: KernelArg,
-{
-    #[inline]
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        <&'g mut T>::bind(&self.object, binder)
     }
 }

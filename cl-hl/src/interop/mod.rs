@@ -1,5 +1,6 @@
 //! Sharing memory and signals with GL, EGL, Vulkan and other APIs.
 
+mod argument;
 mod egl;
 mod external_memory;
 mod external_semaphore;
