@@ -34,6 +34,30 @@ pub struct Config {
     pub dependants_claim_success: bool,
     /// Also fails the commands already queued behind a failed one, as PoCL does.
     pub failure_spreads: bool,
+    /// Lets a blocking call succeed though its command failed, as ROCm and PoCL do.
+    pub blocking_calls_claim_success: bool,
+    /// Runs a command though it waits on a failed one of its own queue, as ROCm does.
+    pub ignores_failures_in_own_queue: bool,
+    /// Skips a buffer's fill if the caller asks for no event, as Apple's driver may.
+    pub fills_need_an_event: bool,
+    /// Spoils a transfer of ordinary host memory that has an empty wait list, on a queue that a
+    /// user event holds back. Intel's GPU driver stages those as if they ran at once.
+    pub stages_blindly: bool,
+    /// Refuses a write map that overlaps a live map or ends where one starts, as Intel's GPU
+    /// driver does.
+    pub touching_maps_overlap: bool,
+    /// Keeps coarse-grained SVM on the device, with a copy on the host for maps. A map of an address
+    /// that is mapped already copies nothing, as on Intel's discrete GPUs.
+    pub separate_svm: bool,
+    /// Invents type names for the parameters of a program made from a binary, as Intel's GPU driver
+    /// does if the binary has none.
+    pub opaque_binaries: bool,
+    /// Reports a `queue_t` parameter as global, as AMD's HSAIL compiler does.
+    pub global_queue_parameters: bool,
+    /// Refuses a null buffer as a kernel's argument, as clvk does.
+    pub refuses_null_buffers: bool,
+    /// Maps buffers in place, and keeps one record for an address, as clvk does.
+    pub forgets_second_maps: bool,
 }
 
 impl Default for Config {
@@ -50,6 +74,16 @@ impl Default for Config {
             callbacks_claim_success: false,
             dependants_claim_success: false,
             failure_spreads: false,
+            blocking_calls_claim_success: false,
+            ignores_failures_in_own_queue: false,
+            fills_need_an_event: false,
+            stages_blindly: false,
+            touching_maps_overlap: false,
+            separate_svm: false,
+            opaque_binaries: false,
+            global_queue_parameters: false,
+            refuses_null_buffers: false,
+            forgets_second_maps: false,
         }
     }
 }
@@ -100,6 +134,10 @@ pub struct DeviceConfig {
     pub pipes: bool,
     /// The `CL_DEVICE_SVM_*` bits, given version 2.0 or later.
     pub svm: cl_device_svm_capabilities,
+    /// Whether on-device queues can be made and passed to kernels, given version 2.0 or later.
+    pub device_queues: bool,
+    /// The most work-items in a group.
+    pub max_work_group: usize,
     /// Replies that replace the driver's own for a query constant, on this device.
     pub answers: Vec<(cl_device_info, Answer)>,
 }
@@ -115,6 +153,8 @@ impl Default for DeviceConfig {
             images: true,
             pipes: true,
             svm: CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+            device_queues: false,
+            max_work_group: 256,
             answers: Vec::new(),
         }
     }

@@ -146,6 +146,11 @@ impl Driver {
         self.world.update(|state| state.paused = false);
     }
 
+    /// Tells whether a thread sleeps in a blocking call, behind a user event or a pause.
+    pub fn is_blocking(&self) -> bool {
+        self.world.lock().blocked > 0
+    }
+
     /// Returns how many commands have not ended.
     pub fn pending_commands(&self) -> usize {
         self.world.lock().pending.len()

@@ -137,7 +137,7 @@ pub(super) fn property(properties: &[u64], key: u32) -> Option<u64> {
         .map(|pair| pair[1])
 }
 
-/// Null, or room for values that the caller gets back.
+/// Null, or space for values that the caller gets back.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct Out<T>(*mut T);
@@ -151,14 +151,14 @@ impl<T: Copy> Out<T> {
         self.fill(&[value], 1);
     }
 
-    /// Writes as many of `values` as there is `room` for.
-    pub(super) fn fill(self, values: &[T], room: usize) {
+    /// Writes as many of `values` as `space` allows.
+    pub(super) fn fill(self, values: &[T], space: usize) {
         if !self.is_null() {
-            // SAFETY: the caller stated this much room, in memory that is not the driver's.
+            // SAFETY: the caller stated this space, in memory that is not the driver's.
             unsafe {
                 self.0.cast::<u8>().copy_from(
                     values.as_ptr().cast(),
-                    size_of::<T>() * values.len().min(room),
+                    size_of::<T>() * values.len().min(space),
                 )
             };
         }

@@ -16,7 +16,7 @@ pub(super) type KernelBody = Arc<dyn Fn(&mut Launch<'_>) + Send + Sync>;
 #[derive(Clone)]
 pub(super) struct Argument {
     pub(super) is_set: bool,
-    /// A value's bytes. Its room is reused, so that setting it again allocates nothing.
+    /// A value's bytes. Its capacity is reused, so that setting it again allocates nothing.
     pub(super) bytes: Vec<u8>,
     /// Null, or a memory object, sampler or SVM allocation.
     pub(super) object: Id,
@@ -116,13 +116,10 @@ impl Launch<'_> {
             let mem = self.state.held::<Mem>(object);
             (mem.start, mem.size)
         } else {
+            let svm = self.state.held::<Svm>(object);
             (
-                address,
-                self.state
-                    .held::<Svm>(object)
-                    .block
-                    .room_from(address)
-                    .unwrap_or(0),
+                svm.on_device(address),
+                svm.block.bytes_from(address).unwrap_or(0),
             )
         };
         // SAFETY: the command holds the memory, the driver's lock keeps other commands out, and

@@ -188,7 +188,8 @@ impl State {
         if self.devices.contains(&id) {
             return Ok(());
         }
-        if K::NAME != Event::NAME && self.is_gated(context) {
+        let in_context = |queue: &Id| self.objects[queue].context == context;
+        if K::NAME != Event::NAME && self.held_back().iter().any(in_context) {
             self.violation(format_args!(
                 "{} released while a command waits on an unfinished user event",
                 K::NAME

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use cl_hl::cl_core::cl_sys::*;
 
 use super::api::{Event, Queue};
-use super::ffi::{Id, In, Out, Outcome, require};
+use super::ffi::{Id, In, Out, Outcome, Ptr, require};
+use super::objects::{Body, Object};
 use super::work::Work;
 use super::world::{State, World, call};
 
@@ -29,6 +30,8 @@ pub(super) struct Enqueue {
     kind: cl_command_type,
     queue: Id,
     blocking: bool,
+    /// The ends of a transfer that a driver may stage, if one is ordinary host memory.
+    stageable: Option<[Ptr; 2]>,
     waits: (u32, In<Id>),
     event: Out<Id>,
 }
@@ -45,6 +48,7 @@ impl Enqueue {
             kind,
             queue,
             blocking: false,
+            stageable: None,
             waits: (count, waits),
             event,
         }
@@ -53,6 +57,13 @@ impl Enqueue {
     pub(super) fn blocking(self, blocking: cl_bool) -> Self {
         Self {
             blocking: blocking != CL_FALSE,
+            ..self
+        }
+    }
+
+    pub(super) fn stageable(self, ends: [Ptr; 2]) -> Self {
+        Self {
+            stageable: Some(ends),
             ..self
         }
     }
@@ -66,7 +77,13 @@ impl Enqueue {
         let queued = call(self.name, self.queue, |state| {
             let context = state.context_of::<Queue>(self.queue)?;
             let waits = state.wait_list(context, self.waits)?;
-            let work = prepare(state, context)?;
+            let mut work = prepare(state, context)?;
+            if waits.is_empty() && self.is_staged_blindly(state) {
+                state.violation(
+                    "a transfer with no wait list, on a queue that a user event holds back",
+                );
+                work.spoil();
+            }
             let fault = state
                 .command_faults
                 .iter()
@@ -91,9 +108,20 @@ impl Enqueue {
             return Ok(());
         };
         let world = World::of(self.name, event)?;
-        let outcome = world.wait(&[event]);
+        let mut outcome = world.wait(&[event]);
+        if world.lock().config.blocking_calls_claim_success {
+            outcome = Ok(());
+        }
         world.update(|state| self.hand_over(state, event, outcome.is_ok()));
         outcome
+    }
+
+    fn is_staged_blindly(&self, state: &mut State) -> bool {
+        let Some(ends) = self.stageable.filter(|_| state.config.stages_blindly) else {
+            return false;
+        };
+        state.held_back().contains(&self.queue)
+            && (ends.iter()).any(|&end| state.svm_at(end).is_none() && !state.is_mapped(end))
     }
 
     /// Gives the new event's reference to the caller, if the call succeeded and asked for it.
@@ -179,16 +207,19 @@ impl State {
             .for_each(|command| command.flushed |= command.queue == queue);
     }
 
-    /// Tells whether a command in `context` waits on an unfinished user event.
-    pub(super) fn is_gated(&mut self, context: Id) -> bool {
-        let waits: Vec<_> = self
-            .pending
-            .values()
-            .flat_map(|command| command.waits.clone())
-            .collect();
-        waits
-            .into_iter()
-            .any(|id| self.object(id).context == context && self.held::<Event>(id).is_open_gate())
+    /// The queues with a command that an unfinished user event holds back, directly or not.
+    pub(super) fn held_back(&self) -> BTreeSet<Id> {
+        let (mut commands, mut queues) = (BTreeSet::new(), BTreeSet::new());
+        let is_open = |id| matches!(self.objects.get(id), Some(Object { body: Body::Event(event), .. }) if event.is_open_user_event());
+        // A command is newer than all that it depends on.
+        for (id, command) in &self.pending {
+            let mut earlier = command.waits.iter().chain(&command.after);
+            if earlier.any(|earlier| commands.contains(earlier) || is_open(earlier)) {
+                commands.insert(*id);
+                queues.insert(command.queue);
+            }
+        }
+        queues
     }
 
     /// The flushed commands that have a callback.
@@ -263,14 +294,22 @@ impl State {
 
     fn execute(&mut self, id: Id) {
         let Some(Command {
-            work, waits, doom, ..
+            queue,
+            work,
+            waits,
+            doom,
+            ..
         }) = self.pending.remove(&id)
         else {
             return;
         };
         let uses = work.uses();
         let start = self.tick();
-        let status = if waits.iter().all(|&event| self.status(event) == CL_COMPLETE) {
+        let lenient = self.config.ignores_failures_in_own_queue;
+        let may_run = waits.iter().all(|&event| {
+            self.status(event) == CL_COMPLETE || lenient && self.held::<Event>(event).queue == queue
+        });
+        let status = if may_run {
             doom.unwrap_or_else(|| work.run(self))
         } else if self.config.dependants_claim_success {
             CL_COMPLETE

@@ -9,12 +9,28 @@ pub(super) struct Signature {
     pub(super) parameters: Vec<Parameter>,
 }
 
+#[derive(Clone)]
 pub(super) struct Parameter {
     pub(super) name: String,
     pub(super) type_name: String,
     pub(super) address: cl_kernel_arg_address_qualifier,
     pub(super) access: cl_kernel_arg_access_qualifier,
     pub(super) qualifiers: cl_kernel_arg_type_qualifier,
+}
+
+impl Parameter {
+    /// Leaves only what the machine code shows. Every value is said to have four bytes, and every
+    /// pointer to be read and written, as only an image can be.
+    pub(super) fn make_opaque(&mut self, index: u32) {
+        self.name = format!("arg{index}");
+        self.qualifiers = CL_KERNEL_ARG_TYPE_NONE;
+        if self.type_name.ends_with('*') {
+            self.type_name = "__opaque_ptr;8".into();
+            self.access = CL_KERNEL_ARG_ACCESS_READ_WRITE;
+        } else if self.address == CL_KERNEL_ARG_ADDRESS_PRIVATE && self.type_name != "sampler_t" {
+            self.type_name = "__opaque;4".into();
+        }
+    }
 }
 
 /// The kernels that `source` declares.

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cl_hl::cl_core::cl_sys::CL_OUT_OF_RESOURCES;
 
-use super::{Config, Driver};
+use super::{Config, Driver, Profile};
 use crate::deadline::within_as;
 
 /// Runs `scenario` once undisturbed, then once for each of its driver calls with that call failing.
@@ -69,4 +69,12 @@ pub fn sweep<E: Debug>(
         "sweep {name}: failed {covered} of {count} driver calls in turn"
     ));
     covered
+}
+
+/// [Sweeps](sweep) `scenario` under each [`Profile`].
+#[track_caller]
+pub fn sweep_profiles<E: Debug>(name: &str, scenario: impl Fn(&Driver) -> Result<(), E>) {
+    for profile in Profile::ALL {
+        sweep(&format!("{name}, {profile:?}"), profile.into(), &scenario);
+    }
 }

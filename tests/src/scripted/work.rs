@@ -1,6 +1,7 @@
 //! What commands do to memory.
 
 use std::alloc::{self, Layout};
+use std::ops::Range;
 use std::sync::Arc;
 
 use cl_hl::cl_core::cl_sys::*;
@@ -34,12 +35,12 @@ impl Block {
     }
 
     /// The bytes from `address` to the block's end, if it lies inside.
-    pub(super) fn room_from(&self, address: Ptr) -> Option<usize> {
+    pub(super) fn bytes_from(&self, address: Ptr) -> Option<usize> {
         let offset = address.0.addr().checked_sub(self.start.0.addr())?;
         self.layout
             .size()
             .checked_sub(offset)
-            .filter(|&room| room > 0)
+            .filter(|&space| space > 0)
     }
 }
 
@@ -99,6 +100,12 @@ impl Area {
         })
     }
 
+    /// The addresses from the first byte of `region` to its last.
+    pub(super) fn span(self, [bytes, rows, slices]: Region) -> Range<Ptr> {
+        let last_row = (rows - 1) * self.row + (slices - 1) * self.slice;
+        self.start..self.start.plus(last_row + bytes)
+    }
+
     fn rows(self, region: Region) -> impl Iterator<Item = *mut u8> {
         (0..region[2]).flat_map(move |z| {
             (0..region[1]).map(move |y| self.start.plus(y * self.row + z * self.slice).0)
@@ -115,6 +122,15 @@ pub(super) struct Transfer {
 }
 
 impl Transfer {
+    /// A copy of `size` bytes in a row.
+    pub(super) fn line(from: Ptr, to: Ptr, size: usize) -> Self {
+        Self {
+            from: Area::line(from),
+            to: Area::line(to),
+            region: [size, 1, 1],
+        }
+    }
+
     pub(super) fn reversed(self) -> Self {
         Self {
             from: self.to,
@@ -155,6 +171,17 @@ pub(super) enum Action {
     Other(Box<dyn FnOnce(&mut State) + Send>),
 }
 
+/// Fills `row` with whole patterns, by doubling, which is quick in a debug build too.
+fn repeat(pattern: &[u8], row: &mut [u8]) {
+    let mut filled = pattern.len().min(row.len());
+    row[..filled].copy_from_slice(&pattern[..filled]);
+    while filled < row.len() {
+        let more = filled.min(row.len() - filled);
+        row.copy_within(..more, filled);
+        filled += more;
+    }
+}
+
 /// An action, and what must outlive it.
 #[derive(Default)]
 pub(super) struct Work {
@@ -188,6 +215,13 @@ impl Work {
         Ok(Self::on_device(Action::Copy(transfer), objects))
     }
 
+    /// Makes a copy deliver garbage.
+    pub(super) fn spoil(&mut self) {
+        if let Action::Copy(Transfer { to, region, .. }) = self.action {
+            self.action = Action::Fill(to, region, vec![STALE]);
+        }
+    }
+
     /// Every object that the command uses.
     pub(super) fn uses(&self) -> Vec<Id> {
         match &self.action {
@@ -205,8 +239,7 @@ impl Work {
                 for row in area.rows(region) {
                     // SAFETY: as in `Transfer::run`; the lock keeps other commands out.
                     let row = unsafe { std::slice::from_raw_parts_mut(row, region[0]) };
-                    row.chunks_exact_mut(pattern.len())
-                        .for_each(|chunk| chunk.copy_from_slice(&pattern));
+                    repeat(&pattern, row);
                 }
             }
             Action::Launch(dispatch) => return dispatch.run(state),

@@ -48,6 +48,8 @@ pub(super) struct State {
     /// Unfinished commands by their events, and so oldest first.
     pub(super) pending: BTreeMap<Id, Command>,
     pub(super) paused: bool,
+    /// How many threads sleep in a blocking call.
+    pub(super) blocked: usize,
     pub(super) clock: u64,
     pub(super) bodies: BTreeMap<String, KernelBody>,
     pub(super) extensions: BTreeMap<String, Ptr>,
@@ -128,6 +130,7 @@ impl World {
             objects: BTreeMap::new(),
             pending: BTreeMap::new(),
             paused: false,
+            blocked: 0,
             clock: 0,
             bodies: BTreeMap::new(),
             extensions: BTreeMap::new(),
@@ -233,10 +236,12 @@ impl World {
             {
                 break;
             } else {
+                state.blocked += 1;
                 state = self
                     .changed
                     .wait(state)
                     .unwrap_or_else(PoisonError::into_inner);
+                state.blocked -= 1;
             }
         }
         let failed = events

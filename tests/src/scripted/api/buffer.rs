@@ -119,6 +119,7 @@ pub(super) extern "system" fn clEnqueueReadBuffer(
         (count, waits, event),
     )
     .blocking(blocking)
+    .stageable([host; 2])
     .submit(|state, context| state.exchange_range(context, mem, [offset, size], host, false))
 }
 
@@ -140,6 +141,7 @@ pub(super) extern "system" fn clEnqueueWriteBuffer(
         (count, waits, event),
     )
     .blocking(blocking)
+    .stageable([host; 2])
     .submit(|state, context| state.exchange_range(context, mem, [offset, size], host, true))
 }
 
@@ -199,7 +201,11 @@ pub(super) extern "system" fn clEnqueueFillBuffer(
             length,
         )?;
         require(offset.is_multiple_of(length), CL_INVALID_VALUE)?;
-        Ok(Work::on_device(action, &[mem]))
+        let skipped = state.config.fills_need_an_event && event.is_null();
+        Ok(Work::on_device(
+            if skipped { Action::Nothing } else { action },
+            &[mem],
+        ))
     })
 }
 

@@ -94,7 +94,7 @@ pub(super) extern "system" fn clReleaseContext(context: Id) -> cl_int {
 pub(super) extern "system" fn clGetContextInfo(
     id: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -102,7 +102,7 @@ pub(super) extern "system" fn clGetContextInfo(
         "clGetContextInfo",
         id,
         param,
-        (room, value, size),
+        (space, value, size),
         |state| {
             let context = state.held::<Context>(id);
             let devices = context.devices.clone();

@@ -45,21 +45,21 @@ impl State {
 pub(super) extern "system" fn clGetDeviceIDs(
     platform: Id,
     kind: cl_device_type,
-    room: u32,
+    space: u32,
     devices: Out<Id>,
     count: Out<u32>,
 ) -> cl_int {
     status(call("clGetDeviceIDs", platform, |state| {
         let found = state.devices_of_type(kind);
         require(!found.is_empty(), CL_DEVICE_NOT_FOUND)?;
-        super::enumerate(&found, room, devices, count)
+        super::enumerate(&found, space, devices, count)
     }))
 }
 
 pub(super) extern "system" fn clCreateSubDevices(
     parent: Id,
     properties: In<isize>,
-    room: u32,
+    space: u32,
     devices: Out<Id>,
     count: Out<u32>,
 ) -> cl_int {
@@ -81,7 +81,7 @@ pub(super) extern "system" fn clCreateSubDevices(
         )?;
         count.set(shares.len() as u32);
         if !devices.is_null() {
-            require(room as usize >= shares.len(), CL_INVALID_VALUE)?;
+            require(space as usize >= shares.len(), CL_INVALID_VALUE)?;
             let part = |&units: &isize| Device {
                 index,
                 parent,

@@ -7,7 +7,7 @@ use crate::scripted::config::{DeviceConfig, scripted_answer};
 use crate::scripted::ffi::*;
 use crate::scripted::world::State;
 
-pub(super) const MAX_WORK_GROUP: usize = 256;
+pub(super) const DEVICE_QUEUE_SIZE: u32 = 1 << 18;
 
 pub(super) fn numeric((major, minor): (u32, u32)) -> cl_version {
     CL_MAKE_VERSION(major, minor, 0)
@@ -29,7 +29,7 @@ pub(super) fn versioned<'a>(
 pub(super) extern "system" fn clGetDeviceInfo(
     device: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -37,7 +37,7 @@ pub(super) extern "system" fn clGetDeviceInfo(
         "clGetDeviceInfo",
         device,
         param,
-        (room, value, size),
+        (space, value, size),
         |state| state.device_info(device, param),
     )
 }
@@ -56,6 +56,12 @@ impl State {
         narrow
             .or(reply[..].try_into().map(usize::from_ne_bytes))
             .ok()
+    }
+
+    /// The most work-items in a group, on the first device of `context`.
+    pub(super) fn max_work_group(&mut self, context: Id) -> usize {
+        let device = self.held::<Context>(context).devices[0];
+        self.device_config(device).max_work_group
     }
 
     /// Fails unless some device of `context` passes `test`.
@@ -147,8 +153,8 @@ fn since_1_0(config: &DeviceConfig, param: cl_device_info) -> Option<Vec<u8>> {
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => flag(false),
         CL_DEVICE_VENDOR_ID => bytes(0x1_5c21_u32),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => bytes(3_u32),
-        CL_DEVICE_MAX_WORK_GROUP_SIZE => bytes(MAX_WORK_GROUP),
-        CL_DEVICE_MAX_WORK_ITEM_SIZES => bytes([MAX_WORK_GROUP; 3]),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => bytes(config.max_work_group),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => bytes([config.max_work_group; 3]),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE
         | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
@@ -199,6 +205,14 @@ fn since_2_0(config: &DeviceConfig, param: cl_device_info) -> Option<Vec<u8>> {
         CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => bytes(64_u32),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             bytes(1_usize << 16)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES if config.device_queues => {
+            bytes(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
+            if config.device_queues =>
+        {
+            bytes(DEVICE_QUEUE_SIZE)
         }
         CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => bytes(0_u64),
         CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
@@ -251,7 +265,9 @@ fn since_3_0(config: &DeviceConfig, param: cl_device_info) -> Option<Vec<u8>> {
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => flag(false),
         CL_DEVICE_PIPE_SUPPORT | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => flag(config.pipes),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => bytes(32_usize),
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => bytes(0_u64),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            bytes(u64::from(config.device_queues) * CL_DEVICE_QUEUE_SUPPORTED)
+        }
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => text("v0000-01-01-00"),
         _ => return None,
     })

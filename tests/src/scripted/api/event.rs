@@ -15,7 +15,7 @@ const PATIENCE: u32 = 3;
 pub(in crate::scripted) struct Event {
     kind: cl_command_type,
     /// Null for a user event.
-    queue: Id,
+    pub(in crate::scripted) queue: Id,
     ended: Option<cl_int>,
     polls: u32,
     /// In the order of the `CL_PROFILING_COMMAND_*` constants.
@@ -35,7 +35,7 @@ impl Event {
         }
     }
 
-    pub(in crate::scripted) fn is_open_gate(&self) -> bool {
+    pub(in crate::scripted) fn is_open_user_event(&self) -> bool {
         self.kind == CL_COMMAND_USER && self.ended.is_none()
     }
 }
@@ -106,11 +106,11 @@ pub(super) extern "system" fn clWaitForEvents(count: u32, events: In<Id>) -> cl_
 pub(super) extern "system" fn clGetEventInfo(
     id: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
-    super::query::<Event>("clGetEventInfo", id, param, (room, value, size), |state| {
+    super::query::<Event>("clGetEventInfo", id, param, (space, value, size), |state| {
         let &mut Event { kind, queue, .. } = state.held(id);
         Ok(match param {
             CL_EVENT_COMMAND_QUEUE => state.lend(queue),
@@ -126,7 +126,7 @@ pub(super) extern "system" fn clGetEventInfo(
 pub(super) extern "system" fn clGetEventProfilingInfo(
     id: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -134,7 +134,7 @@ pub(super) extern "system" fn clGetEventProfilingInfo(
         "clGetEventProfilingInfo",
         id,
         param,
-        (room, value, size),
+        (space, value, size),
         |state| {
             let &mut Event {
                 queue,
@@ -206,7 +206,7 @@ pub(super) extern "system" fn clReleaseEvent(id: Id) -> cl_int {
             .objects
             .get(&id)
             .is_some_and(|object| object.references == 0);
-        if abandoned && state.held::<Event>(id).is_open_gate() {
+        if abandoned && state.held::<Event>(id).is_open_user_event() {
             state.violation("an unfinished user event was released while something waits on it");
             state.settle(id, CL_INVALID_EVENT);
         }

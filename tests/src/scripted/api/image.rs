@@ -212,7 +212,7 @@ pub(super) extern "system" fn clGetSupportedImageFormats(
     context: Id,
     _flags: u64,
     _kind: u32,
-    room: u32,
+    space: u32,
     formats: Out<[u32; 2]>,
     count: Out<u32>,
 ) -> cl_int {
@@ -228,7 +228,7 @@ pub(super) extern "system" fn clGetSupportedImageFormats(
             .map(|format| [format.image_channel_order, format.image_channel_data_type]);
         super::enumerate(
             &usual.chain(extra).collect::<Vec<_>>(),
-            room,
+            space,
             formats,
             count,
         )
@@ -238,11 +238,11 @@ pub(super) extern "system" fn clGetSupportedImageFormats(
 pub(super) extern "system" fn clGetImageInfo(
     id: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
-    super::query::<Mem>("clGetImageInfo", id, param, (room, value, size), |state| {
+    super::query::<Mem>("clGetImageInfo", id, param, (space, value, size), |state| {
         let context = state.object(id).context;
         let Image {
             kind,

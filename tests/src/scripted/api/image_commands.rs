@@ -93,6 +93,7 @@ pub(super) extern "system" fn clEnqueueReadImage(
         (count, waits, event),
     )
     .blocking(blocking)
+    .stageable([host; 2])
     .submit(|state, context| {
         state.exchange_pixels(context, image, [origin, region], [row, slice], host, false)
     })
@@ -118,6 +119,7 @@ pub(super) extern "system" fn clEnqueueWriteImage(
         (count, waits, event),
     )
     .blocking(blocking)
+    .stageable([host; 2])
     .submit(|state, context| {
         state.exchange_pixels(context, image, [origin, region], [row, slice], host, true)
     })

@@ -2,8 +2,7 @@
 
 use cl_hl::cl_core::cl_sys::*;
 
-use super::device_info::MAX_WORK_GROUP;
-use super::{Mem, Program, Sampler};
+use super::{Mem, Program, Queue, Sampler};
 use crate::scripted::ffi::*;
 use crate::scripted::launch::{Argument, Dispatch};
 use crate::scripted::schedule::Enqueue;
@@ -74,7 +73,7 @@ pub(super) extern "system" fn clCreateKernel(
 
 pub(super) extern "system" fn clCreateKernelsInProgram(
     program: Id,
-    room: u32,
+    space: u32,
     kernels: Out<Id>,
     count: Out<u32>,
 ) -> cl_int {
@@ -82,7 +81,7 @@ pub(super) extern "system" fn clCreateKernelsInProgram(
         let signatures = state.get::<Program>(program)?.kernels()?.to_vec();
         count.set(signatures.len() as u32);
         if !kernels.is_null() {
-            require(room as usize >= signatures.len(), CL_INVALID_VALUE)?;
+            require(space as usize >= signatures.len(), CL_INVALID_VALUE)?;
             let made: Vec<_> = signatures
                 .into_iter()
                 .map(|signature| state.create_kernel(program, signature))
@@ -123,6 +122,7 @@ pub(super) extern "system" fn clSetKernelArg(
             .get(index as usize)
             .ok_or(CL_INVALID_ARG_INDEX)?;
         let is_sampler = parameter.type_name == "sampler_t";
+        let is_queue = parameter.type_name == "queue_t";
         require(size > 0, CL_INVALID_ARG_SIZE)?;
         if parameter.address == CL_KERNEL_ARG_ADDRESS_LOCAL {
             require(value.is_null(), CL_INVALID_ARG_VALUE)?;
@@ -130,7 +130,7 @@ pub(super) extern "system" fn clSetKernelArg(
                 .held::<Kernel>(kernel)
                 .reset_argument(index)?
                 .local_size = size;
-        } else if parameter.address == CL_KERNEL_ARG_ADDRESS_PRIVATE && !is_sampler {
+        } else if parameter.address == CL_KERNEL_ARG_ADDRESS_PRIVATE && !is_sampler && !is_queue {
             require(!value.is_null(), CL_INVALID_ARG_VALUE)?;
             state
                 .held::<Kernel>(kernel)
@@ -142,7 +142,17 @@ pub(super) extern "system" fn clSetKernelArg(
             let object = value.cast().get().unwrap_or(Id::NULL);
             if is_sampler {
                 state.get_in::<Sampler>(context, object)?;
-            } else if object != Id::NULL {
+            } else if is_queue {
+                let flags = state.get_in::<Queue>(context, object)?.flags;
+                require(flags & CL_QUEUE_ON_DEVICE != 0, CL_INVALID_DEVICE_QUEUE)?;
+            } else if object == Id::NULL {
+                let refusal = if value.is_null() {
+                    CL_INVALID_ARG_VALUE
+                } else {
+                    CL_INVALID_MEM_OBJECT
+                };
+                require(!state.config.refuses_null_buffers, refusal)?;
+            } else {
                 if object.world() != kernel.world() {
                     state.violation("a value that is no memory object for a pointer, which crashes real drivers");
                 }
@@ -192,11 +202,11 @@ pub(super) extern "system" fn clEnqueueNDRangeKernel(
         )?;
         let (global, local) = (axes(global, 1), (!local.is_null()).then(|| axes(local, 1)));
         if let Some(local) = local {
-            let divides = (0..3).all(|axis| {
-                (1..=MAX_WORK_GROUP).contains(&local[axis]) && global[axis] % local[axis] == 0
-            });
+            let most = state.max_work_group(context);
+            let divides = (0..3)
+                .all(|axis| (1..=most).contains(&local[axis]) && global[axis] % local[axis] == 0);
             require(
-                divides && local.iter().product::<usize>() <= MAX_WORK_GROUP,
+                divides && local.iter().product::<usize>() <= most,
                 CL_INVALID_WORK_GROUP_SIZE,
             )?;
         }

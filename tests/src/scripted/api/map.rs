@@ -2,8 +2,9 @@
 
 use cl_hl::cl_core::cl_sys::*;
 
-use super::Mem;
+use super::{Mem, Shape};
 use crate::scripted::ffi::*;
+use crate::scripted::objects::Body;
 use crate::scripted::schedule::Enqueue;
 use crate::scripted::work::{Action, Area, Block, Region, Transfer, Work};
 use crate::scripted::world::State;
@@ -14,7 +15,7 @@ pub(super) struct Mapping {
     /// From the object to what the caller sees.
     transfer: Transfer,
     writable: bool,
-    /// None for an object over the caller's memory, which is mapped in place.
+    /// None for an object that is mapped in place, as one over the caller's memory is.
     block: Option<Arc<Block>>,
 }
 
@@ -30,6 +31,10 @@ fn map(
     let mut seen = nowhere;
     let status = enqueue.submit(|state, context| {
         let (from, region) = locate(state, context)?;
+        let (strict, forgetful) = (
+            state.config.touching_maps_overlap,
+            state.forgets_maps_of(id),
+        );
         let mem = state.held::<Mem>(id);
         let writable = flags & !CL_MAP_READ != 0;
         let discards = flags & CL_MAP_WRITE_INVALIDATE_REGION != 0;
@@ -38,7 +43,16 @@ fn map(
             CL_INVALID_VALUE,
         )?;
         mem.allow_host(writable)?;
-        let (to, block) = if mem.flags & CL_MEM_USE_HOST_PTR == 0 {
+        let new = from.span(region);
+        let touches = |live: &Mapping| {
+            let live = live.transfer.from.span(live.transfer.region);
+            new.start < live.end && new.end >= live.start
+        };
+        require(
+            !(strict && writable && mem.mappings.iter().any(touches)),
+            CL_INVALID_OPERATION,
+        )?;
+        let (to, block) = if mem.flags & CL_MEM_USE_HOST_PTR == 0 && !forgetful {
             // Rows are padded, as they may be on a real driver.
             let row = if region[1] * region[2] > 1 {
                 (region[0] + 1).next_multiple_of(16)
@@ -60,7 +74,11 @@ fn map(
             writable,
             block: block.clone(),
         });
-        let action = if discards {
+        let action = if forgetful {
+            Action::Other(Box::new(move |state| {
+                _ = state.held::<Mem>(id).recorded.insert(to.start)
+            }))
+        } else if discards {
             Action::Nothing
         } else {
             Action::Copy(transfer)
@@ -81,6 +99,21 @@ fn map(
         world.lock().held::<Mem>(id).take_mapping(seen.start);
     }
     nowhere
+}
+
+impl State {
+    fn forgets_maps_of(&mut self, id: Id) -> bool {
+        self.config.forgets_second_maps && matches!(self.held::<Mem>(id).shape, Shape::Buffer)
+    }
+
+    /// Tells whether `address` lies in a mapping of any object.
+    pub(in crate::scripted) fn is_mapped(&self, address: Ptr) -> bool {
+        let holds = |Mapping { transfer, .. }: &Mapping| {
+            transfer.to.span(transfer.region).contains(&address)
+        };
+        (self.objects.values())
+            .any(|object| matches!(&object.body, Body::Mem(mem) if mem.mappings.iter().any(holds)))
+    }
 }
 
 impl Mem {
@@ -173,7 +206,15 @@ pub(super) extern "system" fn clEnqueueUnmapMemObject(
             state.violation("unmapping what is not mapped");
             return Err(CL_INVALID_VALUE);
         };
-        let action = if writable {
+        let action = if state.forgets_maps_of(mem) {
+            Action::Other(Box::new(move |state| {
+                if !state.held::<Mem>(mem).recorded.remove(&address) {
+                    state.violation(
+                        "the second unmap of an address that was mapped twice, which aborts clvk",
+                    );
+                }
+            }))
+        } else if writable {
             Action::Copy(transfer.reversed())
         } else {
             Action::Nothing

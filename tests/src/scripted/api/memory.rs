@@ -1,5 +1,7 @@
 //! What all memory objects share, and the making of buffers.
 
+use std::collections::BTreeSet;
+
 use cl_hl::cl_core::cl_sys::*;
 
 use super::image::Image;
@@ -8,7 +10,7 @@ use super::{Context, Pipe};
 use crate::scripted::ffi::*;
 use crate::scripted::objects::Notify;
 use crate::scripted::schedule::Enqueue;
-use crate::scripted::work::{Area, Block, Transfer, Work};
+use crate::scripted::work::{Block, Transfer, Work};
 use crate::scripted::world::{State, call};
 
 pub(in crate::scripted) enum Shape {
@@ -25,6 +27,8 @@ pub(in crate::scripted) struct Mem {
     pub(super) flags: cl_mem_flags,
     pub(super) parent: Id,
     pub(super) mappings: Vec<Mapping>,
+    /// The addresses whose maps have run, on a driver that forgets second maps.
+    pub(super) recorded: BTreeSet<Ptr>,
     offset: usize,
     properties: Vec<u64>,
     _block: Option<Block>,
@@ -108,12 +112,7 @@ impl State {
         };
         let start = block.as_ref().map_or(host, |block| block.start);
         if copied && matches!(shape, Shape::Buffer) {
-            Transfer {
-                from: Area::line(host),
-                to: Area::line(start),
-                region: [size, 1, 1],
-            }
-            .run();
+            Transfer::line(host, start, size).run();
         }
         let mem = Mem {
             shape,
@@ -122,6 +121,7 @@ impl State {
             flags,
             parent: Id::NULL,
             mappings: Vec::new(),
+            recorded: BTreeSet::new(),
             offset: 0,
             properties,
             _block: block,
@@ -154,6 +154,7 @@ impl State {
             flags,
             parent,
             mappings: Vec::new(),
+            recorded: BTreeSet::new(),
             offset,
             properties: Vec::new(),
             _block: None,
@@ -244,7 +245,7 @@ pub(super) extern "system" fn clSetMemObjectDestructorCallback(
 pub(super) extern "system" fn clGetMemObjectInfo(
     id: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -252,7 +253,7 @@ pub(super) extern "system" fn clGetMemObjectInfo(
         "clGetMemObjectInfo",
         id,
         param,
-        (room, value, size),
+        (space, value, size),
         |state| {
             let mem = state.held::<Mem>(id);
             let parent = mem.parent;

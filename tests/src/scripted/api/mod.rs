@@ -140,7 +140,7 @@ pub fn install_1_2() {
     );
 }
 
-/// The last three parameters of an info query: the room, the place, and the size wanted.
+/// The last three parameters of an info query: the space, the place, and the size wanted.
 type Reply = (usize, Out<u8>, Out<usize>);
 
 /// Serves an info query on an object of kind `K`, with the script's reply or else that of `answer`.
@@ -160,27 +160,27 @@ fn query<K: Kind>(
 fn reply(
     state: &mut State,
     param: cl_uint,
-    (room, value, size): Reply,
+    (space, value, size): Reply,
     answer: impl FnOnce(&mut State) -> Outcome<Vec<u8>>,
 ) -> Outcome {
     let bytes = scripted_answer(&state.config.answers, param).unwrap_or_else(|| answer(state))?;
-    require(value.is_null() || room >= bytes.len(), CL_INVALID_VALUE)?;
-    value.fill(&bytes, room);
+    require(value.is_null() || space >= bytes.len(), CL_INVALID_VALUE)?;
+    value.fill(&bytes, space);
     size.set(bytes.len());
     Ok(())
 }
 
 /// Returns a list in the manner of `clGetDeviceIDs`.
-fn enumerate<T: Copy>(found: &[T], room: u32, list: Out<T>, count: Out<u32>) -> Outcome {
+fn enumerate<T: Copy>(found: &[T], space: u32, list: Out<T>, count: Out<u32>) -> Outcome {
     require(
         if list.is_null() {
             !count.is_null()
         } else {
-            room > 0
+            space > 0
         },
         CL_INVALID_VALUE,
     )?;
-    list.fill(found, room as usize);
+    list.fill(found, space as usize);
     count.set(found.len() as u32);
     Ok(())
 }

@@ -58,11 +58,11 @@ pub(super) extern "system" fn clCreatePipe(
 pub(super) extern "system" fn clGetPipeInfo(
     id: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
-    super::query::<Mem>("clGetPipeInfo", id, param, (room, value, size), |state| {
+    super::query::<Mem>("clGetPipeInfo", id, param, (space, value, size), |state| {
         let Shape::Pipe(pipe) = &state.held::<Mem>(id).shape else {
             return Err(CL_INVALID_MEM_OBJECT);
         };

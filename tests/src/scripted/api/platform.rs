@@ -9,7 +9,7 @@ use crate::scripted::world::{State, call};
 use std::ffi::c_char;
 
 pub(super) extern "system" fn clGetPlatformIDs(
-    room: u32,
+    space: u32,
     platforms: Out<Id>,
     count: Out<u32>,
 ) -> cl_int {
@@ -24,7 +24,7 @@ pub(super) extern "system" fn clGetPlatformIDs(
         .map(|world| world.update(begin))
         .collect();
     status(listed.and_then(|listed| {
-        super::enumerate(&listed, room, platforms, count)?;
+        super::enumerate(&listed, space, platforms, count)?;
         require(!listed.is_empty(), CL_PLATFORM_NOT_FOUND_KHR)
     }))
 }
@@ -32,7 +32,7 @@ pub(super) extern "system" fn clGetPlatformIDs(
 pub(super) extern "system" fn clGetPlatformInfo(
     platform: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -60,7 +60,7 @@ pub(super) extern "system" fn clGetPlatformInfo(
     };
     status(call("clGetPlatformInfo", platform, |state| {
         require(platform == state.platform, CL_INVALID_PLATFORM)?;
-        super::reply(state, param, (room, value, size), answer)
+        super::reply(state, param, (space, value, size), answer)
     }))
 }
 

@@ -18,6 +18,7 @@ pub(super) enum Origin {
     Source,
     Binary,
     Il,
+    Link,
 }
 
 pub(in crate::scripted) struct Program {
@@ -339,7 +340,7 @@ pub(super) extern "system" fn clLinkProgram(
         } else {
             CL_PROGRAM_BINARY_TYPE_EXECUTABLE
         };
-        let id = state.create_program(context, devices.list(count), Origin::Binary, code)?;
+        let id = state.create_program(context, devices.list(count), Origin::Link, code)?;
         state.build(id, Vec::new(), options, binary_type, (notify, data))?;
         Ok(id)
     }))

@@ -8,7 +8,7 @@ use crate::scripted::ffi::*;
 pub(super) extern "system" fn clGetProgramInfo(
     id: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -16,7 +16,7 @@ pub(super) extern "system" fn clGetProgramInfo(
         "clGetProgramInfo",
         id,
         param,
-        (room, value, size),
+        (space, value, size),
         |state| {
             let program = state.held::<Program>(id);
             let devices = program.devices.clone();
@@ -30,7 +30,7 @@ pub(super) extern "system" fn clGetProgramInfo(
                 CL_PROGRAM_BINARIES => {
                     // The caller's pointers are both the input and the reply.
                     let length = devices.len() * size_of::<Ptr>();
-                    require(value.is_null() || room >= length, CL_INVALID_VALUE)?;
+                    require(value.is_null() || space >= length, CL_INVALID_VALUE)?;
                     let binary = program.binary();
                     value
                         .as_input::<Out<u8>>()
@@ -69,7 +69,7 @@ pub(super) extern "system" fn clGetProgramBuildInfo(
     id: Id,
     device: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -77,7 +77,7 @@ pub(super) extern "system" fn clGetProgramBuildInfo(
         "clGetProgramBuildInfo",
         id,
         param,
-        (room, value, size),
+        (space, value, size),
         |state| {
             let program = state.held::<Program>(id);
             require(program.devices.contains(&device), CL_INVALID_DEVICE)?;

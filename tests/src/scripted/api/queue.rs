@@ -3,6 +3,7 @@
 use cl_hl::cl_core::cl_sys::*;
 
 use super::Context;
+use super::device_info::DEVICE_QUEUE_SIZE;
 use crate::scripted::ffi::*;
 use crate::scripted::schedule::Enqueue;
 use crate::scripted::work::Work;
@@ -23,7 +24,14 @@ fn create(state: &mut State, context: Id, queue: Queue) -> Outcome<Id> {
             .contains(&queue.device),
         CL_INVALID_DEVICE,
     )?;
-    let known = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+    let offered = |state: &mut State, param| state.limit(context, param).unwrap_or(0) as u64;
+    let known = if queue.flags & CL_QUEUE_ON_DEVICE == 0 {
+        offered(state, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+    } else if state.device_config(queue.device).device_queues {
+        offered(state, CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES) | CL_QUEUE_ON_DEVICE
+    } else {
+        0
+    };
     require(queue.flags & !known == 0, CL_INVALID_QUEUE_PROPERTIES)?;
     Ok(state.create(context, &[], queue))
 }
@@ -77,7 +85,7 @@ pub(super) extern "system" fn clReleaseCommandQueue(queue: Id) -> cl_int {
 pub(super) extern "system" fn clGetCommandQueueInfo(
     id: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -85,7 +93,7 @@ pub(super) extern "system" fn clGetCommandQueueInfo(
         "clGetCommandQueueInfo",
         id,
         param,
-        (room, value, size),
+        (space, value, size),
         |state| {
             let &mut Queue {
                 device,
@@ -99,6 +107,7 @@ pub(super) extern "system" fn clGetCommandQueueInfo(
                 CL_QUEUE_CONTEXT => state.lend_context(id),
                 CL_QUEUE_REFERENCE_COUNT => state.count_of(id),
                 CL_QUEUE_DEVICE_DEFAULT => Id::NULL.bytes(),
+                CL_QUEUE_SIZE if flags & CL_QUEUE_ON_DEVICE != 0 => bytes(DEVICE_QUEUE_SIZE),
                 CL_QUEUE_SIZE => return Err(CL_INVALID_COMMAND_QUEUE),
                 _ => return Err(CL_INVALID_VALUE),
             })

@@ -71,7 +71,7 @@ pub(super) extern "system" fn clReleaseSampler(sampler: Id) -> cl_int {
 pub(super) extern "system" fn clGetSamplerInfo(
     id: Id,
     param: u32,
-    room: usize,
+    space: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -79,7 +79,7 @@ pub(super) extern "system" fn clGetSamplerInfo(
         "clGetSamplerInfo",
         id,
         param,
-        (room, value, size),
+        (space, value, size),
         |state| {
             let sampler = state.held::<Sampler>(id);
             Ok(match param {

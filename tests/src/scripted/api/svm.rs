@@ -1,5 +1,7 @@
 //! Shared virtual memory. Each allocation is an object, so that commands can hold it.
 
+use std::collections::BTreeMap;
+
 use cl_hl::cl_core::cl_sys::*;
 
 use super::Kernel;
@@ -12,17 +14,32 @@ use crate::scripted::world::{State, call};
 type OnFree = extern "system" fn(Id, u32, *const Ptr, Ptr);
 
 pub(in crate::scripted) struct Svm {
+    /// What the host sees.
     pub(in crate::scripted) block: Block,
+    /// What commands see, if that is not the same.
+    device: Option<Block>,
+    /// For each mapped address of separate memory, the copy that its unmap owes, if any.
+    maps: BTreeMap<Ptr, Option<Transfer>>,
+}
+
+impl Svm {
+    /// Where commands find the byte at `address`.
+    pub(in crate::scripted) fn on_device(&self, address: Ptr) -> Ptr {
+        let offset = address.0.addr() - self.block.start.0.addr();
+        self.device
+            .as_ref()
+            .map_or(address, |block| block.start.plus(offset))
+    }
 }
 
 impl State {
     /// The allocation that `address` lies in, and the bytes from there to its end.
-    pub(super) fn svm_at(&self, address: Ptr) -> Option<(Id, usize)> {
+    pub(in crate::scripted) fn svm_at(&self, address: Ptr) -> Option<(Id, usize)> {
         self.objects
             .iter()
             .find_map(|(&id, object)| match &object.body {
                 Body::Svm(svm) if object.references > 0 => {
-                    Some((id, svm.block.room_from(address)?))
+                    Some((id, svm.block.bytes_from(address)?))
                 }
                 _ => None,
             })
@@ -30,7 +47,7 @@ impl State {
 
     /// The allocation that holds `size` bytes at `address`; there being none is a violation.
     fn svm_range(&mut self, address: Ptr, size: usize) -> Outcome<Id> {
-        let found = self.svm_at(address).filter(|&(_, room)| size <= room);
+        let found = self.svm_at(address).filter(|&(_, space)| size <= space);
         found.map(|(id, _)| id).ok_or_else(|| {
             self.violation(format_args!(
                 "no SVM allocation has {size} bytes at {address:?}"
@@ -64,7 +81,18 @@ pub(super) extern "system" fn clSVMAlloc(
         state.require_device(context, |device| device.svm & needed != 0)?;
         let block = state.allocate(context, size, alignment as usize)?;
         let start = block.start;
-        let id = state.create(context, &[], Svm { block });
+        let separate = state.config.separate_svm && needed == CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
+        let device = separate.then(|| Block::new(size, 0)).transpose()?;
+        let maps = BTreeMap::new();
+        let id = state.create(
+            context,
+            &[],
+            Svm {
+                block,
+                device,
+                maps,
+            },
+        );
         state.object(id).bytes = size;
         Ok(start)
     };
@@ -129,21 +157,19 @@ pub(super) extern "system" fn clEnqueueSVMMemcpy(
         (count, waits, event),
     )
     .blocking(blocking)
+    .stageable([source, target])
     .submit(|state, _| {
-        let region = [size, 1, 1];
-        let transfer = Transfer {
-            from: Area::pitched(source, region, 0, 0)?,
-            to: Area::pitched(target, region, 0, 0)?,
-            region,
+        let mut objects = Vec::new();
+        let mut locate = |side: Ptr| {
+            require(side != Ptr::NULL && size > 0, CL_INVALID_VALUE)?;
+            if state.svm_at(side).is_none() {
+                return Outcome::Ok(side);
+            }
+            let id = state.svm_range(side, size)?;
+            objects.push(id);
+            Ok(state.held::<Svm>(id).on_device(side))
         };
-        let shared: Vec<_> = [source, target]
-            .into_iter()
-            .filter(|&side| state.svm_at(side).is_some())
-            .collect();
-        let objects = shared
-            .into_iter()
-            .map(|side| state.svm_range(side, size))
-            .collect::<Outcome<Vec<_>>>()?;
+        let transfer = Transfer::line(locate(source)?, locate(target)?, size);
         Ok(Work {
             on_host: true,
             ..Work::copy(transfer, &objects)?
@@ -169,7 +195,8 @@ pub(super) extern "system" fn clEnqueueSVMMemFill(
     )
     .submit(|state, _| {
         let id = state.svm_range(address, size)?;
-        let action = super::buffer::fill(Area::line(address), size, pattern, length)?;
+        let area = Area::line(state.held::<Svm>(id).on_device(address));
+        let action = super::buffer::fill(area, size, pattern, length)?;
         require(address.0.addr().is_multiple_of(length), CL_INVALID_VALUE)?;
         Ok(Work::on_host(action, &[id]))
     })
@@ -178,7 +205,7 @@ pub(super) extern "system" fn clEnqueueSVMMemFill(
 pub(super) extern "system" fn clEnqueueSVMMap(
     queue: Id,
     blocking: cl_bool,
-    _flags: u64,
+    flags: u64,
     address: Ptr,
     size: usize,
     count: u32,
@@ -194,10 +221,15 @@ pub(super) extern "system" fn clEnqueueSVMMap(
     .blocking(blocking)
     .submit(|state, _| {
         require(size > 0, CL_INVALID_VALUE)?;
-        Ok(Work::on_host(
-            Action::Nothing,
-            &[state.svm_range(address, size)?],
-        ))
+        let id = state.svm_range(address, size)?;
+        let svm = state.held::<Svm>(id);
+        if svm.device.is_none() || svm.maps.contains_key(&address) {
+            return Ok(Work::on_host(Action::Nothing, &[id]));
+        }
+        let fetch = Transfer::line(svm.on_device(address), address, size);
+        svm.maps
+            .insert(address, (flags != CL_MAP_READ).then(|| fetch.reversed()));
+        Ok(Work::on_host(Action::Copy(fetch), &[id]))
     })
 }
 
@@ -215,9 +247,11 @@ pub(super) extern "system" fn clEnqueueSVMUnmap(
         (count, waits, event),
     )
     .submit(|state, _| {
+        let id = state.svm_range(address, 0)?;
+        let owed = state.held::<Svm>(id).maps.remove(&address).flatten();
         Ok(Work::on_host(
-            Action::Nothing,
-            &[state.svm_range(address, 0)?],
+            owed.map_or(Action::Nothing, Action::Copy),
+            &[id],
         ))
     })
 }
