@@ -192,8 +192,8 @@ fn an_extension_function_belongs_to_one_platform_and_can_be_failed() -> Result<(
 fn misuse_of_handles_and_wait_lists_is_flagged() -> Result<()> {
     let (driver, rig) = start(Config::default());
     let (queue, buffer) = (rig.queue(0), rig.buffer.as_raw());
-    let gate = unsafe { call::create_user_event(rig.context.as_raw())? };
-    rig.fill(0, 1, &[gate.as_raw()])?;
+    let user_event = unsafe { call::create_user_event(rig.context.as_raw())? };
+    rig.fill(0, 1, &[user_event.as_raw()])?;
     drop(rig.buffer);
     assert_eq!(
         driver
@@ -212,7 +212,7 @@ fn misuse_of_handles_and_wait_lists_is_flagged() -> Result<()> {
             CL_INVALID_EVENT_WAIT_LIST
         );
     }
-    drop(gate);
+    drop(user_event);
     let expected = [
         "released while a command waits",
         "use after release",
@@ -307,14 +307,14 @@ fn a_deferred_command_needs_a_flush_and_then_a_run_a_poll_or_a_callback() -> Res
 #[test]
 fn a_blocking_read_waits_for_a_user_event_set_on_another_thread() -> Result<()> {
     let (driver, rig) = start(Config::deferred());
-    let gate = unsafe { call::create_user_event(rig.context.as_raw())? };
-    rig.fill(0, 7, &[gate.as_raw()])?;
+    let user_event = unsafe { call::create_user_event(rig.context.as_raw())? };
+    rig.fill(0, 7, &[user_event.as_raw()])?;
     std::thread::scope(|scope| {
         scope.spawn(|| {
             while driver.pending_commands() < 2 {
                 std::thread::yield_now();
             }
-            unsafe { call::set_user_event_status(gate.as_raw(), CL_COMPLETE) }
+            unsafe { call::set_user_event_status(user_event.as_raw(), CL_COMPLETE) }
         });
         assert_eq!(within(30, || rig.read(0, &[]))?, [7; 4]);
         Ok(())

@@ -203,16 +203,16 @@ fn future() {
 }
 
 #[test]
-fn gate() {
-    sweep_both("gate", |driver| {
+fn user_event() {
+    sweep_both("user_event", |driver| {
         let f = Fixture::scripted(driver)?;
         let mut buffer = Buffer::<u8>::zeroed(&f.queue, 2)?;
-        let gate = UserEvent::new(&f.context)?;
-        f.queue.after(&[gate.event()]).fill(&mut buffer, 3)?;
+        let user_event = UserEvent::new(&f.context)?;
+        f.queue.after(&[user_event.event()]).fill(&mut buffer, 3)?;
         let read = Queue::new(&f.context)?.read_owned(&buffer, vec![0; 2])?;
         drop(buffer);
         assert!(!read.event().wait_timeout(Duration::ZERO)?);
-        gate.complete()?;
+        user_event.complete()?;
         assert_eq!(read.wait()?, [3; 2]);
         Ok(())
     });
