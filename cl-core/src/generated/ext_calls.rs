@@ -3618,3 +3618,985 @@ pub unsafe fn deinit_layer(table: &ext::LoaderLayers) -> Result<()> {
     let function = present(NAME, table.clDeinitLayer)?;
     check(NAME, unsafe { function() })
 }
+/// Calls [`clGetDeviceIDsFromD3D10KHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromD3D10KHR).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d10_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `platform`.
+/// - `d3d_object` is a live object of the kind that the parameter before it names.
+/// - `devices` is null or has room for as many values as the count before it says.
+/// - `num_devices` is null or valid for writing one value.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clGetDeviceIDsFromD3D10KHR")]
+#[inline]
+pub unsafe fn get_device_ids_from_d3d10_khr(
+    table: &ext::KhrD3d10Sharing,
+    platform: cl_platform_id,
+    d3d_device_source: cl_d3d10_device_source_khr,
+    d3d_object: *mut c_void,
+    d3d_device_set: cl_d3d10_device_set_khr,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> Result<()> {
+    const NAME: &str = "clGetDeviceIDsFromD3D10KHR";
+    let function = present(NAME, table.clGetDeviceIDsFromD3D10KHR)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                platform,
+                d3d_device_source,
+                d3d_object,
+                d3d_device_set,
+                num_entries,
+                devices,
+                num_devices,
+            )
+        },
+    )
+}
+/// Calls [`clCreateFromD3D10BufferKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10BufferKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code or null, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d10_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `resource` is a live Direct3D resource of the kind in the function's name, from the device that the context shares with.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clCreateFromD3D10BufferKHR")]
+#[inline]
+pub unsafe fn create_from_d3d10_buffer_khr(
+    table: &ext::KhrD3d10Sharing,
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut c_void,
+) -> Result<Owned<cl_mem>> {
+    const NAME: &str = "clCreateFromD3D10BufferKHR";
+    let function = present(NAME, table.clCreateFromD3D10BufferKHR)?;
+    let mut code = CL_SUCCESS;
+    let result = unsafe { function(context, flags, resource, &mut code) };
+    unsafe { owned(NAME, code, result) }
+}
+/// Calls [`clCreateFromD3D10Texture2DKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10Texture2DKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code or null, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d10_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `resource` is a live Direct3D resource of the kind in the function's name, from the device that the context shares with.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clCreateFromD3D10Texture2DKHR")]
+#[inline]
+pub unsafe fn create_from_d3d10_texture2d_khr(
+    table: &ext::KhrD3d10Sharing,
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut c_void,
+    subresource: c_uint,
+) -> Result<Owned<cl_mem>> {
+    const NAME: &str = "clCreateFromD3D10Texture2DKHR";
+    let function = present(NAME, table.clCreateFromD3D10Texture2DKHR)?;
+    let mut code = CL_SUCCESS;
+    let result = unsafe { function(context, flags, resource, subresource, &mut code) };
+    unsafe { owned(NAME, code, result) }
+}
+/// Calls [`clCreateFromD3D10Texture3DKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10Texture3DKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code or null, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d10_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `resource` is a live Direct3D resource of the kind in the function's name, from the device that the context shares with.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clCreateFromD3D10Texture3DKHR")]
+#[inline]
+pub unsafe fn create_from_d3d10_texture3d_khr(
+    table: &ext::KhrD3d10Sharing,
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut c_void,
+    subresource: c_uint,
+) -> Result<Owned<cl_mem>> {
+    const NAME: &str = "clCreateFromD3D10Texture3DKHR";
+    let function = present(NAME, table.clCreateFromD3D10Texture3DKHR)?;
+    let mut code = CL_SUCCESS;
+    let result = unsafe { function(context, flags, resource, subresource, &mut code) };
+    unsafe { owned(NAME, code, result) }
+}
+/// Calls [`clEnqueueAcquireD3D10ObjectsKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireD3D10ObjectsKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d10_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueAcquireD3D10ObjectsKHR")]
+#[inline]
+pub unsafe fn enqueue_acquire_d3d10_objects_khr(
+    table: &ext::KhrD3d10Sharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueAcquireD3D10ObjectsKHR";
+    let function = present(NAME, table.clEnqueueAcquireD3D10ObjectsKHR)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}
+/// Calls [`clEnqueueReleaseD3D10ObjectsKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseD3D10ObjectsKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d10_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueReleaseD3D10ObjectsKHR")]
+#[inline]
+pub unsafe fn enqueue_release_d3d10_objects_khr(
+    table: &ext::KhrD3d10Sharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueReleaseD3D10ObjectsKHR";
+    let function = present(NAME, table.clEnqueueReleaseD3D10ObjectsKHR)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}
+/// Calls [`clGetSupportedD3D10TextureFormatsINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_sharing_format_query_d3d10` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `d3d10_formats` is null or has room for as many values as the count before it says.
+/// - `num_texture_formats` is null or valid for writing one value.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clGetSupportedD3D10TextureFormatsINTEL")]
+#[inline]
+pub unsafe fn get_supported_d3d10_texture_formats_intel(
+    table: &ext::IntelSharingFormatQueryD3d10,
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    num_entries: cl_uint,
+    d3d10_formats: *mut c_uint,
+    num_texture_formats: *mut cl_uint,
+) -> Result<()> {
+    const NAME: &str = "clGetSupportedD3D10TextureFormatsINTEL";
+    let function = present(NAME, table.clGetSupportedD3D10TextureFormatsINTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                context,
+                flags,
+                image_type,
+                num_entries,
+                d3d10_formats,
+                num_texture_formats,
+            )
+        },
+    )
+}
+/// Calls [`clGetDeviceIDsFromD3D11KHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromD3D11KHR).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d11_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `platform`.
+/// - `d3d_object` is a live object of the kind that the parameter before it names.
+/// - `devices` is null or has room for as many values as the count before it says.
+/// - `num_devices` is null or valid for writing one value.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clGetDeviceIDsFromD3D11KHR")]
+#[inline]
+pub unsafe fn get_device_ids_from_d3d11_khr(
+    table: &ext::KhrD3d11Sharing,
+    platform: cl_platform_id,
+    d3d_device_source: cl_d3d11_device_source_khr,
+    d3d_object: *mut c_void,
+    d3d_device_set: cl_d3d11_device_set_khr,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> Result<()> {
+    const NAME: &str = "clGetDeviceIDsFromD3D11KHR";
+    let function = present(NAME, table.clGetDeviceIDsFromD3D11KHR)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                platform,
+                d3d_device_source,
+                d3d_object,
+                d3d_device_set,
+                num_entries,
+                devices,
+                num_devices,
+            )
+        },
+    )
+}
+/// Calls [`clCreateFromD3D11BufferKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11BufferKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code or null, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d11_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `resource` is a live Direct3D resource of the kind in the function's name, from the device that the context shares with.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clCreateFromD3D11BufferKHR")]
+#[inline]
+pub unsafe fn create_from_d3d11_buffer_khr(
+    table: &ext::KhrD3d11Sharing,
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut c_void,
+) -> Result<Owned<cl_mem>> {
+    const NAME: &str = "clCreateFromD3D11BufferKHR";
+    let function = present(NAME, table.clCreateFromD3D11BufferKHR)?;
+    let mut code = CL_SUCCESS;
+    let result = unsafe { function(context, flags, resource, &mut code) };
+    unsafe { owned(NAME, code, result) }
+}
+/// Calls [`clCreateFromD3D11Texture2DKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11Texture2DKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code or null, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d11_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `resource` is a live Direct3D resource of the kind in the function's name, from the device that the context shares with.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clCreateFromD3D11Texture2DKHR")]
+#[inline]
+pub unsafe fn create_from_d3d11_texture2d_khr(
+    table: &ext::KhrD3d11Sharing,
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut c_void,
+    subresource: c_uint,
+) -> Result<Owned<cl_mem>> {
+    const NAME: &str = "clCreateFromD3D11Texture2DKHR";
+    let function = present(NAME, table.clCreateFromD3D11Texture2DKHR)?;
+    let mut code = CL_SUCCESS;
+    let result = unsafe { function(context, flags, resource, subresource, &mut code) };
+    unsafe { owned(NAME, code, result) }
+}
+/// Calls [`clCreateFromD3D11Texture3DKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11Texture3DKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code or null, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d11_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `resource` is a live Direct3D resource of the kind in the function's name, from the device that the context shares with.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clCreateFromD3D11Texture3DKHR")]
+#[inline]
+pub unsafe fn create_from_d3d11_texture3d_khr(
+    table: &ext::KhrD3d11Sharing,
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut c_void,
+    subresource: c_uint,
+) -> Result<Owned<cl_mem>> {
+    const NAME: &str = "clCreateFromD3D11Texture3DKHR";
+    let function = present(NAME, table.clCreateFromD3D11Texture3DKHR)?;
+    let mut code = CL_SUCCESS;
+    let result = unsafe { function(context, flags, resource, subresource, &mut code) };
+    unsafe { owned(NAME, code, result) }
+}
+/// Calls [`clEnqueueAcquireD3D11ObjectsKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireD3D11ObjectsKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d11_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueAcquireD3D11ObjectsKHR")]
+#[inline]
+pub unsafe fn enqueue_acquire_d3d11_objects_khr(
+    table: &ext::KhrD3d11Sharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueAcquireD3D11ObjectsKHR";
+    let function = present(NAME, table.clEnqueueAcquireD3D11ObjectsKHR)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}
+/// Calls [`clEnqueueReleaseD3D11ObjectsKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseD3D11ObjectsKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_d3d11_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueReleaseD3D11ObjectsKHR")]
+#[inline]
+pub unsafe fn enqueue_release_d3d11_objects_khr(
+    table: &ext::KhrD3d11Sharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueReleaseD3D11ObjectsKHR";
+    let function = present(NAME, table.clEnqueueReleaseD3D11ObjectsKHR)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}
+/// Calls [`clGetSupportedD3D11TextureFormatsINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_sharing_format_query_d3d11` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `d3d11_formats` is null or has room for as many values as the count before it says.
+/// - `num_texture_formats` is null or valid for writing one value.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clGetSupportedD3D11TextureFormatsINTEL")]
+#[inline]
+pub unsafe fn get_supported_d3d11_texture_formats_intel(
+    table: &ext::IntelSharingFormatQueryD3d11,
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    plane: cl_uint,
+    num_entries: cl_uint,
+    d3d11_formats: *mut c_uint,
+    num_texture_formats: *mut cl_uint,
+) -> Result<()> {
+    const NAME: &str = "clGetSupportedD3D11TextureFormatsINTEL";
+    let function = present(NAME, table.clGetSupportedD3D11TextureFormatsINTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                context,
+                flags,
+                image_type,
+                plane,
+                num_entries,
+                d3d11_formats,
+                num_texture_formats,
+            )
+        },
+    )
+}
+/// Calls [`clGetDeviceIDsFromDX9MediaAdapterKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromDX9MediaAdapterKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_dx9_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `platform`.
+/// - `media_adapter_type` has `num_media_adapters` entries, and each adapter is live and of its stated type.
+/// - `media_adapters` has `num_media_adapters` entries, and each adapter is live and of its stated type.
+/// - `devices` is null or has room for as many values as the count before it says.
+/// - `num_devices` is null or valid for writing one value.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clGetDeviceIDsFromDX9MediaAdapterKHR")]
+#[inline]
+pub unsafe fn get_device_ids_from_dx9_media_adapter_khr(
+    table: &ext::KhrDx9MediaSharing,
+    platform: cl_platform_id,
+    num_media_adapters: cl_uint,
+    media_adapter_type: *mut cl_dx9_media_adapter_type_khr,
+    media_adapters: *mut c_void,
+    media_adapter_set: cl_dx9_media_adapter_set_khr,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> Result<()> {
+    const NAME: &str = "clGetDeviceIDsFromDX9MediaAdapterKHR";
+    let function = present(NAME, table.clGetDeviceIDsFromDX9MediaAdapterKHR)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                platform,
+                num_media_adapters,
+                media_adapter_type,
+                media_adapters,
+                media_adapter_set,
+                num_entries,
+                devices,
+                num_devices,
+            )
+        },
+    )
+}
+/// Calls [`clCreateFromDX9MediaSurfaceKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromDX9MediaSurfaceKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code or null, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_dx9_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `surface_info` points to the structure that `adapter_type` calls for, which names a live surface.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clCreateFromDX9MediaSurfaceKHR")]
+#[inline]
+pub unsafe fn create_from_dx9_media_surface_khr(
+    table: &ext::KhrDx9MediaSharing,
+    context: cl_context,
+    flags: cl_mem_flags,
+    adapter_type: cl_dx9_media_adapter_type_khr,
+    surface_info: *mut c_void,
+    plane: cl_uint,
+) -> Result<Owned<cl_mem>> {
+    const NAME: &str = "clCreateFromDX9MediaSurfaceKHR";
+    let function = present(NAME, table.clCreateFromDX9MediaSurfaceKHR)?;
+    let mut code = CL_SUCCESS;
+    let result = unsafe {
+        function(context, flags, adapter_type, surface_info, plane, &mut code)
+    };
+    unsafe { owned(NAME, code, result) }
+}
+/// Calls [`clEnqueueAcquireDX9MediaSurfacesKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireDX9MediaSurfacesKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_dx9_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueAcquireDX9MediaSurfacesKHR")]
+#[inline]
+pub unsafe fn enqueue_acquire_dx9_media_surfaces_khr(
+    table: &ext::KhrDx9MediaSharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueAcquireDX9MediaSurfacesKHR";
+    let function = present(NAME, table.clEnqueueAcquireDX9MediaSurfacesKHR)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}
+/// Calls [`clEnqueueReleaseDX9MediaSurfacesKHR`](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseDX9MediaSurfacesKHR).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_khr_dx9_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueReleaseDX9MediaSurfacesKHR")]
+#[inline]
+pub unsafe fn enqueue_release_dx9_media_surfaces_khr(
+    table: &ext::KhrDx9MediaSharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueReleaseDX9MediaSurfacesKHR";
+    let function = present(NAME, table.clEnqueueReleaseDX9MediaSurfacesKHR)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}
+/// Calls [`clGetDeviceIDsFromDX9INTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_dx9_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `platform`.
+/// - `dx9_object` is a live object of the kind that the parameter before it names.
+/// - `devices` is null or has room for as many values as the count before it says.
+/// - `num_devices` is null or valid for writing one value.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clGetDeviceIDsFromDX9INTEL")]
+#[inline]
+pub unsafe fn get_device_ids_from_dx9_intel(
+    table: &ext::IntelDx9MediaSharing,
+    platform: cl_platform_id,
+    dx9_device_source: cl_dx9_device_source_intel,
+    dx9_object: *mut c_void,
+    dx9_device_set: cl_dx9_device_set_intel,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> Result<()> {
+    const NAME: &str = "clGetDeviceIDsFromDX9INTEL";
+    let function = present(NAME, table.clGetDeviceIDsFromDX9INTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                platform,
+                dx9_device_source,
+                dx9_object,
+                dx9_device_set,
+                num_entries,
+                devices,
+                num_devices,
+            )
+        },
+    )
+}
+/// Calls [`clCreateFromDX9MediaSurfaceINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code or null, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_dx9_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `resource` is a live Direct3D resource of the kind in the function's name, from the device that the context shares with.
+/// - `shared_handle` is null or the resource's shared handle.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clCreateFromDX9MediaSurfaceINTEL")]
+#[inline]
+pub unsafe fn create_from_dx9_media_surface_intel(
+    table: &ext::IntelDx9MediaSharing,
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut c_void,
+    shared_handle: *mut c_void,
+    plane: c_uint,
+) -> Result<Owned<cl_mem>> {
+    const NAME: &str = "clCreateFromDX9MediaSurfaceINTEL";
+    let function = present(NAME, table.clCreateFromDX9MediaSurfaceINTEL)?;
+    let mut code = CL_SUCCESS;
+    let result = unsafe {
+        function(context, flags, resource, shared_handle, plane, &mut code)
+    };
+    unsafe { owned(NAME, code, result) }
+}
+/// Calls [`clEnqueueAcquireDX9ObjectsINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_dx9_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueAcquireDX9ObjectsINTEL")]
+#[inline]
+pub unsafe fn enqueue_acquire_dx9_objects_intel(
+    table: &ext::IntelDx9MediaSharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueAcquireDX9ObjectsINTEL";
+    let function = present(NAME, table.clEnqueueAcquireDX9ObjectsINTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}
+/// Calls [`clEnqueueReleaseDX9ObjectsINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_dx9_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueReleaseDX9ObjectsINTEL")]
+#[inline]
+pub unsafe fn enqueue_release_dx9_objects_intel(
+    table: &ext::IntelDx9MediaSharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueReleaseDX9ObjectsINTEL";
+    let function = present(NAME, table.clEnqueueReleaseDX9ObjectsINTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects).cast_mut(),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}
+/// Calls [`clGetSupportedDX9MediaSurfaceFormatsINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_sharing_format_query_dx9` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `dx9_formats` is null or has room for as many values as the count before it says.
+/// - `num_surface_formats` is null or valid for writing one value.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clGetSupportedDX9MediaSurfaceFormatsINTEL")]
+#[inline]
+pub unsafe fn get_supported_dx9_media_surface_formats_intel(
+    table: &ext::IntelSharingFormatQueryDx9,
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    plane: cl_uint,
+    num_entries: cl_uint,
+    dx9_formats: *mut c_uint,
+    num_surface_formats: *mut cl_uint,
+) -> Result<()> {
+    const NAME: &str = "clGetSupportedDX9MediaSurfaceFormatsINTEL";
+    let function = present(NAME, table.clGetSupportedDX9MediaSurfaceFormatsINTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                context,
+                flags,
+                image_type,
+                plane,
+                num_entries,
+                dx9_formats,
+                num_surface_formats,
+            )
+        },
+    )
+}
+/// Calls [`clGetSupportedVA_APIMediaSurfaceFormatsINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_sharing_format_query_va_api` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `va_api_formats` is null or has room for `num_entries` of libva's `VAImageFormat`.
+/// - `num_surface_formats` is null or valid for writing one value.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clGetSupportedVA_APIMediaSurfaceFormatsINTEL")]
+#[inline]
+pub unsafe fn get_supported_va_api_media_surface_formats_intel(
+    table: &ext::IntelSharingFormatQueryVaApi,
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    plane: cl_uint,
+    num_entries: cl_uint,
+    va_api_formats: *mut c_void,
+    num_surface_formats: *mut cl_uint,
+) -> Result<()> {
+    const NAME: &str = "clGetSupportedVA_APIMediaSurfaceFormatsINTEL";
+    let function = present(NAME, table.clGetSupportedVA_APIMediaSurfaceFormatsINTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                context,
+                flags,
+                image_type,
+                plane,
+                num_entries,
+                va_api_formats,
+                num_surface_formats,
+            )
+        },
+    )
+}
+/// Calls [`clGetDeviceIDsFromVA_APIMediaAdapterINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_va_api_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `platform`.
+/// - `media_adapter` is a live object of the kind that the parameter before it names.
+/// - `devices` is null or has room for as many values as the count before it says.
+/// - `num_devices` is null or valid for writing one value.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clGetDeviceIDsFromVA_APIMediaAdapterINTEL")]
+#[inline]
+pub unsafe fn get_device_ids_from_va_api_media_adapter_intel(
+    table: &ext::IntelVaApiMediaSharing,
+    platform: cl_platform_id,
+    media_adapter_type: cl_va_api_device_source_intel,
+    media_adapter: *mut c_void,
+    media_adapter_set: cl_va_api_device_set_intel,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> Result<()> {
+    const NAME: &str = "clGetDeviceIDsFromVA_APIMediaAdapterINTEL";
+    let function = present(NAME, table.clGetDeviceIDsFromVA_APIMediaAdapterINTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                platform,
+                media_adapter_type,
+                media_adapter,
+                media_adapter_set,
+                num_entries,
+                devices,
+                num_devices,
+            )
+        },
+    )
+}
+/// Calls [`clCreateFromVA_APIMediaSurfaceINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code or null, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_va_api_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `context`.
+/// - `surface` points to the `VASurfaceID` of a live surface of the context's display.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clCreateFromVA_APIMediaSurfaceINTEL")]
+#[inline]
+pub unsafe fn create_from_va_api_media_surface_intel(
+    table: &ext::IntelVaApiMediaSharing,
+    context: cl_context,
+    flags: cl_mem_flags,
+    surface: *mut c_uint,
+    plane: cl_uint,
+) -> Result<Owned<cl_mem>> {
+    const NAME: &str = "clCreateFromVA_APIMediaSurfaceINTEL";
+    let function = present(NAME, table.clCreateFromVA_APIMediaSurfaceINTEL)?;
+    let mut code = CL_SUCCESS;
+    let result = unsafe { function(context, flags, surface, plane, &mut code) };
+    unsafe { owned(NAME, code, result) }
+}
+/// Calls [`clEnqueueAcquireVA_APIMediaSurfacesINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_va_api_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueAcquireVA_APIMediaSurfacesINTEL")]
+#[inline]
+pub unsafe fn enqueue_acquire_va_api_media_surfaces_intel(
+    table: &ext::IntelVaApiMediaSharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueAcquireVA_APIMediaSurfacesINTEL";
+    let function = present(NAME, table.clEnqueueAcquireVA_APIMediaSurfacesINTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}
+/// Calls [`clEnqueueReleaseVA_APIMediaSurfacesINTEL`](https://registry.khronos.org/OpenCL/#otherextspecs).
+///
+/// # Errors
+///
+/// The driver returns an error code, or the entry point is missing.
+///
+/// # Safety
+///
+/// - `table` was loaded for the platform in use, which supports `cl_intel_va_api_media_sharing` with the signatures of these headers.
+/// - These are live handles, or null where the specification allows: `command_queue`, each of `mem_objects`, each of `events.wait`.
+/// - Any context involved was created for sharing with that API, whose objects are valid.
+#[doc(alias = "clEnqueueReleaseVA_APIMediaSurfacesINTEL")]
+#[inline]
+pub unsafe fn enqueue_release_va_api_media_surfaces_intel(
+    table: &ext::IntelVaApiMediaSharing,
+    command_queue: cl_command_queue,
+    mem_objects: &[cl_mem],
+    events: Events<'_>,
+) -> Result<()> {
+    const NAME: &str = "clEnqueueReleaseVA_APIMediaSurfacesINTEL";
+    let function = present(NAME, table.clEnqueueReleaseVA_APIMediaSurfacesINTEL)?;
+    check(
+        NAME,
+        unsafe {
+            function(
+                command_queue,
+                length(NAME, mem_objects)?,
+                first(mem_objects),
+                length(NAME, events.wait)?,
+                first(events.wait),
+                out(events.done),
+            )
+        },
+    )
+}

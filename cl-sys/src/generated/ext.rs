@@ -543,6 +543,77 @@ impl Extension for IntelCreateBufferWithProperties {
         }
     }
 }
+/// The entry points of `cl_intel_dx9_media_sharing`. One that the platform lacks is `None`.
+#[doc(alias = "cl_intel_dx9_media_sharing")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IntelDx9MediaSharing {
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clGetDeviceIDsFromDX9INTEL: Option<
+        unsafe extern "system" fn(
+            platform: cl_platform_id,
+            dx9_device_source: cl_dx9_device_source_intel,
+            dx9_object: *mut c_void,
+            dx9_device_set: cl_dx9_device_set_intel,
+            num_entries: cl_uint,
+            devices: *mut cl_device_id,
+            num_devices: *mut cl_uint,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clCreateFromDX9MediaSurfaceINTEL: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            resource: *mut c_void,
+            shared_handle: *mut c_void,
+            plane: c_uint,
+            errcode_ret: *mut cl_int,
+        ) -> cl_mem,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clEnqueueAcquireDX9ObjectsINTEL: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *const cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clEnqueueReleaseDX9ObjectsINTEL: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *mut cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+}
+impl Extension for IntelDx9MediaSharing {
+    const NAME: &'static str = "cl_intel_dx9_media_sharing";
+    unsafe fn load(mut resolve: impl FnMut(&CStr) -> *const c_void) -> Self {
+        unsafe {
+            Self {
+                clGetDeviceIDsFromDX9INTEL: transmute(
+                    resolve(c"clGetDeviceIDsFromDX9INTEL"),
+                ),
+                clCreateFromDX9MediaSurfaceINTEL: transmute(
+                    resolve(c"clCreateFromDX9MediaSurfaceINTEL"),
+                ),
+                clEnqueueAcquireDX9ObjectsINTEL: transmute(
+                    resolve(c"clEnqueueAcquireDX9ObjectsINTEL"),
+                ),
+                clEnqueueReleaseDX9ObjectsINTEL: transmute(
+                    resolve(c"clEnqueueReleaseDX9ObjectsINTEL"),
+                ),
+            }
+        }
+    }
+}
 /// The entry points of `cl_intel_program_scope_host_pipe`. One that the platform lacks is `None`.
 #[doc(alias = "cl_intel_program_scope_host_pipe")]
 #[derive(Clone, Copy, Debug, Default)]
@@ -591,6 +662,92 @@ impl Extension for IntelProgramScopeHostPipe {
         }
     }
 }
+/// The entry points of `cl_intel_sharing_format_query_d3d10`. One that the platform lacks is `None`.
+#[doc(alias = "cl_intel_sharing_format_query_d3d10")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IntelSharingFormatQueryD3d10 {
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clGetSupportedD3D10TextureFormatsINTEL: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            image_type: cl_mem_object_type,
+            num_entries: cl_uint,
+            d3d10_formats: *mut c_uint,
+            num_texture_formats: *mut cl_uint,
+        ) -> cl_int,
+    >,
+}
+impl Extension for IntelSharingFormatQueryD3d10 {
+    const NAME: &'static str = "cl_intel_sharing_format_query_d3d10";
+    unsafe fn load(mut resolve: impl FnMut(&CStr) -> *const c_void) -> Self {
+        unsafe {
+            Self {
+                clGetSupportedD3D10TextureFormatsINTEL: transmute(
+                    resolve(c"clGetSupportedD3D10TextureFormatsINTEL"),
+                ),
+            }
+        }
+    }
+}
+/// The entry points of `cl_intel_sharing_format_query_d3d11`. One that the platform lacks is `None`.
+#[doc(alias = "cl_intel_sharing_format_query_d3d11")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IntelSharingFormatQueryD3d11 {
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clGetSupportedD3D11TextureFormatsINTEL: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            image_type: cl_mem_object_type,
+            plane: cl_uint,
+            num_entries: cl_uint,
+            d3d11_formats: *mut c_uint,
+            num_texture_formats: *mut cl_uint,
+        ) -> cl_int,
+    >,
+}
+impl Extension for IntelSharingFormatQueryD3d11 {
+    const NAME: &'static str = "cl_intel_sharing_format_query_d3d11";
+    unsafe fn load(mut resolve: impl FnMut(&CStr) -> *const c_void) -> Self {
+        unsafe {
+            Self {
+                clGetSupportedD3D11TextureFormatsINTEL: transmute(
+                    resolve(c"clGetSupportedD3D11TextureFormatsINTEL"),
+                ),
+            }
+        }
+    }
+}
+/// The entry points of `cl_intel_sharing_format_query_dx9`. One that the platform lacks is `None`.
+#[doc(alias = "cl_intel_sharing_format_query_dx9")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IntelSharingFormatQueryDx9 {
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clGetSupportedDX9MediaSurfaceFormatsINTEL: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            image_type: cl_mem_object_type,
+            plane: cl_uint,
+            num_entries: cl_uint,
+            dx9_formats: *mut c_uint,
+            num_surface_formats: *mut cl_uint,
+        ) -> cl_int,
+    >,
+}
+impl Extension for IntelSharingFormatQueryDx9 {
+    const NAME: &'static str = "cl_intel_sharing_format_query_dx9";
+    unsafe fn load(mut resolve: impl FnMut(&CStr) -> *const c_void) -> Self {
+        unsafe {
+            Self {
+                clGetSupportedDX9MediaSurfaceFormatsINTEL: transmute(
+                    resolve(c"clGetSupportedDX9MediaSurfaceFormatsINTEL"),
+                ),
+            }
+        }
+    }
+}
 /// The entry points of `cl_intel_sharing_format_query_gl`. One that the platform lacks is `None`.
 #[doc(alias = "cl_intel_sharing_format_query_gl")]
 #[derive(Clone, Copy, Debug, Default)]
@@ -614,6 +771,35 @@ impl Extension for IntelSharingFormatQueryGl {
             Self {
                 clGetSupportedGLTextureFormatsINTEL: transmute(
                     resolve(c"clGetSupportedGLTextureFormatsINTEL"),
+                ),
+            }
+        }
+    }
+}
+/// The entry points of `cl_intel_sharing_format_query_va_api`. One that the platform lacks is `None`.
+#[doc(alias = "cl_intel_sharing_format_query_va_api")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IntelSharingFormatQueryVaApi {
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clGetSupportedVA_APIMediaSurfaceFormatsINTEL: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            image_type: cl_mem_object_type,
+            plane: cl_uint,
+            num_entries: cl_uint,
+            va_api_formats: *mut c_void,
+            num_surface_formats: *mut cl_uint,
+        ) -> cl_int,
+    >,
+}
+impl Extension for IntelSharingFormatQueryVaApi {
+    const NAME: &'static str = "cl_intel_sharing_format_query_va_api";
+    unsafe fn load(mut resolve: impl FnMut(&CStr) -> *const c_void) -> Self {
+        unsafe {
+            Self {
+                clGetSupportedVA_APIMediaSurfaceFormatsINTEL: transmute(
+                    resolve(c"clGetSupportedVA_APIMediaSurfaceFormatsINTEL"),
                 ),
             }
         }
@@ -766,6 +952,76 @@ impl Extension for IntelUnifiedSharedMemory {
                     resolve(c"clEnqueueMigrateMemINTEL"),
                 ),
                 clEnqueueMemsetINTEL: transmute(resolve(c"clEnqueueMemsetINTEL")),
+            }
+        }
+    }
+}
+/// The entry points of `cl_intel_va_api_media_sharing`. One that the platform lacks is `None`.
+#[doc(alias = "cl_intel_va_api_media_sharing")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IntelVaApiMediaSharing {
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clGetDeviceIDsFromVA_APIMediaAdapterINTEL: Option<
+        unsafe extern "system" fn(
+            platform: cl_platform_id,
+            media_adapter_type: cl_va_api_device_source_intel,
+            media_adapter: *mut c_void,
+            media_adapter_set: cl_va_api_device_set_intel,
+            num_entries: cl_uint,
+            devices: *mut cl_device_id,
+            num_devices: *mut cl_uint,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clCreateFromVA_APIMediaSurfaceINTEL: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            surface: *mut c_uint,
+            plane: cl_uint,
+            errcode_ret: *mut cl_int,
+        ) -> cl_mem,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clEnqueueAcquireVA_APIMediaSurfacesINTEL: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *const cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/#otherextspecs).
+    pub clEnqueueReleaseVA_APIMediaSurfacesINTEL: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *const cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+}
+impl Extension for IntelVaApiMediaSharing {
+    const NAME: &'static str = "cl_intel_va_api_media_sharing";
+    unsafe fn load(mut resolve: impl FnMut(&CStr) -> *const c_void) -> Self {
+        unsafe {
+            Self {
+                clGetDeviceIDsFromVA_APIMediaAdapterINTEL: transmute(
+                    resolve(c"clGetDeviceIDsFromVA_APIMediaAdapterINTEL"),
+                ),
+                clCreateFromVA_APIMediaSurfaceINTEL: transmute(
+                    resolve(c"clCreateFromVA_APIMediaSurfaceINTEL"),
+                ),
+                clEnqueueAcquireVA_APIMediaSurfacesINTEL: transmute(
+                    resolve(c"clEnqueueAcquireVA_APIMediaSurfacesINTEL"),
+                ),
+                clEnqueueReleaseVA_APIMediaSurfacesINTEL: transmute(
+                    resolve(c"clEnqueueReleaseVA_APIMediaSurfacesINTEL"),
+                ),
             }
         }
     }
@@ -1135,6 +1391,268 @@ impl Extension for KhrCreateCommandQueue {
             Self {
                 clCreateCommandQueueWithPropertiesKHR: transmute(
                     resolve(c"clCreateCommandQueueWithPropertiesKHR"),
+                ),
+            }
+        }
+    }
+}
+/// The entry points of `cl_khr_d3d10_sharing`. One that the platform lacks is `None`.
+#[doc(alias = "cl_khr_d3d10_sharing")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KhrD3d10Sharing {
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromD3D10KHR).
+    pub clGetDeviceIDsFromD3D10KHR: Option<
+        unsafe extern "system" fn(
+            platform: cl_platform_id,
+            d3d_device_source: cl_d3d10_device_source_khr,
+            d3d_object: *mut c_void,
+            d3d_device_set: cl_d3d10_device_set_khr,
+            num_entries: cl_uint,
+            devices: *mut cl_device_id,
+            num_devices: *mut cl_uint,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10BufferKHR).
+    pub clCreateFromD3D10BufferKHR: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            resource: *mut c_void,
+            errcode_ret: *mut cl_int,
+        ) -> cl_mem,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10Texture2DKHR).
+    pub clCreateFromD3D10Texture2DKHR: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            resource: *mut c_void,
+            subresource: c_uint,
+            errcode_ret: *mut cl_int,
+        ) -> cl_mem,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10Texture3DKHR).
+    pub clCreateFromD3D10Texture3DKHR: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            resource: *mut c_void,
+            subresource: c_uint,
+            errcode_ret: *mut cl_int,
+        ) -> cl_mem,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireD3D10ObjectsKHR).
+    pub clEnqueueAcquireD3D10ObjectsKHR: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *const cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseD3D10ObjectsKHR).
+    pub clEnqueueReleaseD3D10ObjectsKHR: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *const cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+}
+impl Extension for KhrD3d10Sharing {
+    const NAME: &'static str = "cl_khr_d3d10_sharing";
+    unsafe fn load(mut resolve: impl FnMut(&CStr) -> *const c_void) -> Self {
+        unsafe {
+            Self {
+                clGetDeviceIDsFromD3D10KHR: transmute(
+                    resolve(c"clGetDeviceIDsFromD3D10KHR"),
+                ),
+                clCreateFromD3D10BufferKHR: transmute(
+                    resolve(c"clCreateFromD3D10BufferKHR"),
+                ),
+                clCreateFromD3D10Texture2DKHR: transmute(
+                    resolve(c"clCreateFromD3D10Texture2DKHR"),
+                ),
+                clCreateFromD3D10Texture3DKHR: transmute(
+                    resolve(c"clCreateFromD3D10Texture3DKHR"),
+                ),
+                clEnqueueAcquireD3D10ObjectsKHR: transmute(
+                    resolve(c"clEnqueueAcquireD3D10ObjectsKHR"),
+                ),
+                clEnqueueReleaseD3D10ObjectsKHR: transmute(
+                    resolve(c"clEnqueueReleaseD3D10ObjectsKHR"),
+                ),
+            }
+        }
+    }
+}
+/// The entry points of `cl_khr_d3d11_sharing`. One that the platform lacks is `None`.
+#[doc(alias = "cl_khr_d3d11_sharing")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KhrD3d11Sharing {
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromD3D11KHR).
+    pub clGetDeviceIDsFromD3D11KHR: Option<
+        unsafe extern "system" fn(
+            platform: cl_platform_id,
+            d3d_device_source: cl_d3d11_device_source_khr,
+            d3d_object: *mut c_void,
+            d3d_device_set: cl_d3d11_device_set_khr,
+            num_entries: cl_uint,
+            devices: *mut cl_device_id,
+            num_devices: *mut cl_uint,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11BufferKHR).
+    pub clCreateFromD3D11BufferKHR: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            resource: *mut c_void,
+            errcode_ret: *mut cl_int,
+        ) -> cl_mem,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11Texture2DKHR).
+    pub clCreateFromD3D11Texture2DKHR: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            resource: *mut c_void,
+            subresource: c_uint,
+            errcode_ret: *mut cl_int,
+        ) -> cl_mem,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11Texture3DKHR).
+    pub clCreateFromD3D11Texture3DKHR: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            resource: *mut c_void,
+            subresource: c_uint,
+            errcode_ret: *mut cl_int,
+        ) -> cl_mem,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireD3D11ObjectsKHR).
+    pub clEnqueueAcquireD3D11ObjectsKHR: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *const cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseD3D11ObjectsKHR).
+    pub clEnqueueReleaseD3D11ObjectsKHR: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *const cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+}
+impl Extension for KhrD3d11Sharing {
+    const NAME: &'static str = "cl_khr_d3d11_sharing";
+    unsafe fn load(mut resolve: impl FnMut(&CStr) -> *const c_void) -> Self {
+        unsafe {
+            Self {
+                clGetDeviceIDsFromD3D11KHR: transmute(
+                    resolve(c"clGetDeviceIDsFromD3D11KHR"),
+                ),
+                clCreateFromD3D11BufferKHR: transmute(
+                    resolve(c"clCreateFromD3D11BufferKHR"),
+                ),
+                clCreateFromD3D11Texture2DKHR: transmute(
+                    resolve(c"clCreateFromD3D11Texture2DKHR"),
+                ),
+                clCreateFromD3D11Texture3DKHR: transmute(
+                    resolve(c"clCreateFromD3D11Texture3DKHR"),
+                ),
+                clEnqueueAcquireD3D11ObjectsKHR: transmute(
+                    resolve(c"clEnqueueAcquireD3D11ObjectsKHR"),
+                ),
+                clEnqueueReleaseD3D11ObjectsKHR: transmute(
+                    resolve(c"clEnqueueReleaseD3D11ObjectsKHR"),
+                ),
+            }
+        }
+    }
+}
+/// The entry points of `cl_khr_dx9_media_sharing`. One that the platform lacks is `None`.
+#[doc(alias = "cl_khr_dx9_media_sharing")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KhrDx9MediaSharing {
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromDX9MediaAdapterKHR).
+    pub clGetDeviceIDsFromDX9MediaAdapterKHR: Option<
+        unsafe extern "system" fn(
+            platform: cl_platform_id,
+            num_media_adapters: cl_uint,
+            media_adapter_type: *mut cl_dx9_media_adapter_type_khr,
+            media_adapters: *mut c_void,
+            media_adapter_set: cl_dx9_media_adapter_set_khr,
+            num_entries: cl_uint,
+            devices: *mut cl_device_id,
+            num_devices: *mut cl_uint,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromDX9MediaSurfaceKHR).
+    pub clCreateFromDX9MediaSurfaceKHR: Option<
+        unsafe extern "system" fn(
+            context: cl_context,
+            flags: cl_mem_flags,
+            adapter_type: cl_dx9_media_adapter_type_khr,
+            surface_info: *mut c_void,
+            plane: cl_uint,
+            errcode_ret: *mut cl_int,
+        ) -> cl_mem,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireDX9MediaSurfacesKHR).
+    pub clEnqueueAcquireDX9MediaSurfacesKHR: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *const cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+    /// See the [specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseDX9MediaSurfacesKHR).
+    pub clEnqueueReleaseDX9MediaSurfacesKHR: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            num_objects: cl_uint,
+            mem_objects: *const cl_mem,
+            num_events_in_wait_list: cl_uint,
+            event_wait_list: *const cl_event,
+            event: *mut cl_event,
+        ) -> cl_int,
+    >,
+}
+impl Extension for KhrDx9MediaSharing {
+    const NAME: &'static str = "cl_khr_dx9_media_sharing";
+    unsafe fn load(mut resolve: impl FnMut(&CStr) -> *const c_void) -> Self {
+        unsafe {
+            Self {
+                clGetDeviceIDsFromDX9MediaAdapterKHR: transmute(
+                    resolve(c"clGetDeviceIDsFromDX9MediaAdapterKHR"),
+                ),
+                clCreateFromDX9MediaSurfaceKHR: transmute(
+                    resolve(c"clCreateFromDX9MediaSurfaceKHR"),
+                ),
+                clEnqueueAcquireDX9MediaSurfacesKHR: transmute(
+                    resolve(c"clEnqueueAcquireDX9MediaSurfacesKHR"),
+                ),
+                clEnqueueReleaseDX9MediaSurfacesKHR: transmute(
+                    resolve(c"clEnqueueReleaseDX9MediaSurfacesKHR"),
                 ),
             }
         }

@@ -8,6 +8,7 @@
 
 mod constants;
 pub mod ext;
+mod layouts;
 mod table;
 mod types;
 mod vectors;

@@ -2931,3 +2931,337 @@ pub type pfn_clGetLayerInfo = clGetLayerInfo_t;
 pub type pfn_clInitLayer = clInitLayer_t;
 pub type pfn_clInitLayerWithProperties = clInitLayerWithProperties_t;
 pub type pfn_clDeinitLayer = clDeinitLayer_t;
+pub type cl_d3d10_device_source_khr = cl_uint;
+pub type cl_d3d10_device_set_khr = cl_uint;
+pub type clGetDeviceIDsFromD3D10KHR_t = Option<
+    unsafe extern "system" fn(
+        platform: cl_platform_id,
+        d3d_device_source: cl_d3d10_device_source_khr,
+        d3d_object: *mut c_void,
+        d3d_device_set: cl_d3d10_device_set_khr,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int,
+>;
+pub type clGetDeviceIDsFromD3D10KHR_fn = clGetDeviceIDsFromD3D10KHR_t;
+pub type clCreateFromD3D10BufferKHR_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem,
+>;
+pub type clCreateFromD3D10BufferKHR_fn = clCreateFromD3D10BufferKHR_t;
+pub type clCreateFromD3D10Texture2DKHR_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut c_void,
+        subresource: c_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem,
+>;
+pub type clCreateFromD3D10Texture2DKHR_fn = clCreateFromD3D10Texture2DKHR_t;
+pub type clCreateFromD3D10Texture3DKHR_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut c_void,
+        subresource: c_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem,
+>;
+pub type clCreateFromD3D10Texture3DKHR_fn = clCreateFromD3D10Texture3DKHR_t;
+pub type clEnqueueAcquireD3D10ObjectsKHR_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueAcquireD3D10ObjectsKHR_fn = clEnqueueAcquireD3D10ObjectsKHR_t;
+pub type clEnqueueReleaseD3D10ObjectsKHR_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueReleaseD3D10ObjectsKHR_fn = clEnqueueReleaseD3D10ObjectsKHR_t;
+pub type clGetSupportedD3D10TextureFormatsINTEL_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        num_entries: cl_uint,
+        d3d10_formats: *mut c_uint,
+        num_texture_formats: *mut cl_uint,
+    ) -> cl_int,
+>;
+pub type clGetSupportedD3D10TextureFormatsINTEL_fn = clGetSupportedD3D10TextureFormatsINTEL_t;
+pub type cl_d3d11_device_source_khr = cl_uint;
+pub type cl_d3d11_device_set_khr = cl_uint;
+pub type clGetDeviceIDsFromD3D11KHR_t = Option<
+    unsafe extern "system" fn(
+        platform: cl_platform_id,
+        d3d_device_source: cl_d3d11_device_source_khr,
+        d3d_object: *mut c_void,
+        d3d_device_set: cl_d3d11_device_set_khr,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int,
+>;
+pub type clGetDeviceIDsFromD3D11KHR_fn = clGetDeviceIDsFromD3D11KHR_t;
+pub type clCreateFromD3D11BufferKHR_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem,
+>;
+pub type clCreateFromD3D11BufferKHR_fn = clCreateFromD3D11BufferKHR_t;
+pub type clCreateFromD3D11Texture2DKHR_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut c_void,
+        subresource: c_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem,
+>;
+pub type clCreateFromD3D11Texture2DKHR_fn = clCreateFromD3D11Texture2DKHR_t;
+pub type clCreateFromD3D11Texture3DKHR_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut c_void,
+        subresource: c_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem,
+>;
+pub type clCreateFromD3D11Texture3DKHR_fn = clCreateFromD3D11Texture3DKHR_t;
+pub type clEnqueueAcquireD3D11ObjectsKHR_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueAcquireD3D11ObjectsKHR_fn = clEnqueueAcquireD3D11ObjectsKHR_t;
+pub type clEnqueueReleaseD3D11ObjectsKHR_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueReleaseD3D11ObjectsKHR_fn = clEnqueueReleaseD3D11ObjectsKHR_t;
+pub type clGetSupportedD3D11TextureFormatsINTEL_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        plane: cl_uint,
+        num_entries: cl_uint,
+        d3d11_formats: *mut c_uint,
+        num_texture_formats: *mut cl_uint,
+    ) -> cl_int,
+>;
+pub type clGetSupportedD3D11TextureFormatsINTEL_fn = clGetSupportedD3D11TextureFormatsINTEL_t;
+pub type cl_dx9_media_adapter_type_khr = cl_uint;
+pub type cl_dx9_media_adapter_set_khr = cl_uint;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct _cl_dx9_surface_info_khr {
+    pub resource: *mut c_void,
+    pub shared_handle: *mut c_void,
+}
+impl Default for _cl_dx9_surface_info_khr {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type cl_dx9_surface_info_khr = _cl_dx9_surface_info_khr;
+pub type clGetDeviceIDsFromDX9MediaAdapterKHR_t = Option<
+    unsafe extern "system" fn(
+        platform: cl_platform_id,
+        num_media_adapters: cl_uint,
+        media_adapter_type: *mut cl_dx9_media_adapter_type_khr,
+        media_adapters: *mut c_void,
+        media_adapter_set: cl_dx9_media_adapter_set_khr,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int,
+>;
+pub type clGetDeviceIDsFromDX9MediaAdapterKHR_fn = clGetDeviceIDsFromDX9MediaAdapterKHR_t;
+pub type clCreateFromDX9MediaSurfaceKHR_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        adapter_type: cl_dx9_media_adapter_type_khr,
+        surface_info: *mut c_void,
+        plane: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem,
+>;
+pub type clCreateFromDX9MediaSurfaceKHR_fn = clCreateFromDX9MediaSurfaceKHR_t;
+pub type clEnqueueAcquireDX9MediaSurfacesKHR_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueAcquireDX9MediaSurfacesKHR_fn = clEnqueueAcquireDX9MediaSurfacesKHR_t;
+pub type clEnqueueReleaseDX9MediaSurfacesKHR_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueReleaseDX9MediaSurfacesKHR_fn = clEnqueueReleaseDX9MediaSurfacesKHR_t;
+pub type cl_dx9_device_source_intel = cl_uint;
+pub type cl_dx9_device_set_intel = cl_uint;
+pub type clGetDeviceIDsFromDX9INTEL_t = Option<
+    unsafe extern "system" fn(
+        platform: cl_platform_id,
+        dx9_device_source: cl_dx9_device_source_intel,
+        dx9_object: *mut c_void,
+        dx9_device_set: cl_dx9_device_set_intel,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int,
+>;
+pub type clGetDeviceIDsFromDX9INTEL_fn = clGetDeviceIDsFromDX9INTEL_t;
+pub type clCreateFromDX9MediaSurfaceINTEL_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut c_void,
+        sharedHandle: *mut c_void,
+        plane: c_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem,
+>;
+pub type clCreateFromDX9MediaSurfaceINTEL_fn = clCreateFromDX9MediaSurfaceINTEL_t;
+pub type clEnqueueAcquireDX9ObjectsINTEL_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueAcquireDX9ObjectsINTEL_fn = clEnqueueAcquireDX9ObjectsINTEL_t;
+pub type clEnqueueReleaseDX9ObjectsINTEL_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *mut cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueReleaseDX9ObjectsINTEL_fn = clEnqueueReleaseDX9ObjectsINTEL_t;
+pub type clGetSupportedDX9MediaSurfaceFormatsINTEL_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        plane: cl_uint,
+        num_entries: cl_uint,
+        dx9_formats: *mut c_uint,
+        num_surface_formats: *mut cl_uint,
+    ) -> cl_int,
+>;
+pub type clGetSupportedDX9MediaSurfaceFormatsINTEL_fn = clGetSupportedDX9MediaSurfaceFormatsINTEL_t;
+pub type clGetSupportedVA_APIMediaSurfaceFormatsINTEL_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        plane: cl_uint,
+        num_entries: cl_uint,
+        va_api_formats: *mut c_void,
+        num_surface_formats: *mut cl_uint,
+    ) -> cl_int,
+>;
+pub type clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn = clGetSupportedVA_APIMediaSurfaceFormatsINTEL_t;
+pub type cl_va_api_device_source_intel = cl_uint;
+pub type cl_va_api_device_set_intel = cl_uint;
+pub type clGetDeviceIDsFromVA_APIMediaAdapterINTEL_t = Option<
+    unsafe extern "system" fn(
+        platform: cl_platform_id,
+        media_adapter_type: cl_va_api_device_source_intel,
+        media_adapter: *mut c_void,
+        media_adapter_set: cl_va_api_device_set_intel,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int,
+>;
+pub type clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn = clGetDeviceIDsFromVA_APIMediaAdapterINTEL_t;
+pub type clCreateFromVA_APIMediaSurfaceINTEL_t = Option<
+    unsafe extern "system" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        surface: *mut c_uint,
+        plane: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem,
+>;
+pub type clCreateFromVA_APIMediaSurfaceINTEL_fn = clCreateFromVA_APIMediaSurfaceINTEL_t;
+pub type clEnqueueAcquireVA_APIMediaSurfacesINTEL_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn = clEnqueueAcquireVA_APIMediaSurfacesINTEL_t;
+pub type clEnqueueReleaseVA_APIMediaSurfacesINTEL_t = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int,
+>;
+pub type clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn = clEnqueueReleaseVA_APIMediaSurfacesINTEL_t;

@@ -10,7 +10,8 @@ use syn::{FnArg, ForeignItem, Item, ReturnType};
 
 use crate::constants::{self, Constant};
 use crate::headers::Headers;
-use crate::translate::translate;
+use crate::layouts::{self, Fact};
+use crate::translate::{GENERIC, translate};
 
 pub(crate) struct Api {
     /// Every type but the vectors.
@@ -18,6 +19,7 @@ pub(crate) struct Api {
     pub(crate) vectors: Vec<Vector>,
     pub(crate) constants: Vec<Constant>,
     pub(crate) functions: Vec<Function>,
+    pub(crate) layouts: Vec<Fact>,
 }
 
 pub(crate) struct Vector {
@@ -45,7 +47,7 @@ impl Api {
             r"^(cl_(?:u?char|u?short|u?int|u?long|half|float|double))(2|4|8|16)(__bindgen.*)?$",
         )?;
         let (mut types, mut vectors, mut functions) = (Vec::new(), Vec::new(), Vec::new());
-        for item in translate(headers, "", work)? {
+        for item in translate(headers, GENERIC, "", work)? {
             if let Item::ForeignMod(block) = &item {
                 for item in &block.items {
                     functions.push(Function::new(item, &mut owners)?);
@@ -66,6 +68,7 @@ impl Api {
         let names: Vec<_> = types.iter().map(type_name).collect();
         Ok(Self {
             constants: constants::read(headers, &names, work)?,
+            layouts: layouts::read(headers, &types, &vectors, work)?,
             types,
             vectors,
             functions,
@@ -81,7 +84,7 @@ impl Function {
         let name = function.sig.ident.to_string();
         let params = function.sig.inputs.iter().filter_map(|input| match input {
             FnArg::Typed(param) => Some(Param {
-                name: text(&param.pat),
+                name: text(&param.pat).replace("sharedHandle", "shared_handle"),
                 ty: text(&param.ty),
             }),
             FnArg::Receiver(_) => None,
@@ -120,7 +123,7 @@ fn owners(headers: &Headers) -> Result<HashMap<String, Option<String>>> {
         r"(?m)^#define\s+(cl_\w+)\s+1\b|^\s*extern\s[^;(){}]*CL_API_CALL\s+(cl\w+)\s*\(",
     )?;
     let mut owners = HashMap::new();
-    for header in headers.0.iter().filter(|header| header.is_bound()) {
+    for header in &headers.0 {
         let mut extension = None;
         for found in pattern.captures_iter(&header.text) {
             if let Some(marker) = found.get(1) {

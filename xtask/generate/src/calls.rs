@@ -53,6 +53,7 @@ fn rust_name(name: &str) -> String {
     let name = name.replace("IDs", "Ids").replace("PoCL", "Pocl");
     let name = name.replace("GLsync", "GlSync").replace("2D", "2d");
     let name = name.replace("3D", "3d").replace("ILKHR", "IlKhr");
+    let name = name.replace("DX9", "Dx9");
     name[2..].to_snake_case()
 }
 
@@ -81,10 +82,11 @@ fn args(mut params: &[Param]) -> Vec<Arg<'_>> {
 }
 
 /// The element type of an array that the driver only reads. C spells an array of strings
-/// `const char **`.
+/// `const char **`, and one call's list of memory objects lacks its `const`.
 fn element(array: &Param) -> Option<&str> {
     let pointers = array.ty.strip_prefix("*mut ");
-    let pointers = pointers.filter(|element| element.starts_with("*const "));
+    let pointers =
+        pointers.filter(|element| element.starts_with("*const ") || *element == "cl_mem");
     pointers.or(array.ty.strip_prefix("*const "))
 }
 
@@ -189,6 +191,14 @@ mod tests {
             ("clEnqueueNDRangeKernel", "enqueue_nd_range_kernel"),
             ("clSVMAlloc", "svm_alloc"),
             ("clCreateImage2D", "create_image2d"),
+            (
+                "clGetDeviceIDsFromDX9INTEL",
+                "get_device_ids_from_dx9_intel",
+            ),
+            (
+                "clCreateFromD3D11Texture2DKHR",
+                "create_from_d3d11_texture2d_khr",
+            ),
             ("clCreateProgramWithILKHR", "create_program_with_il_khr"),
             (
                 "clCreateEventFromGLsyncKHR",

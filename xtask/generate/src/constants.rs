@@ -3,18 +3,14 @@
 //! A macro has no type, so it takes the one named by the comment above its group. The C compiler
 //! then evaluates it. A macro that yields no constant, and has no reason in `LEFT_OUT`, is an error.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use regex::{Regex, RegexSet};
 
-use crate::api::text;
 use crate::headers::{Header, Headers};
-use crate::translate::translate;
-
-/// Starts the name of each C variable that is declared to learn a macro's value.
-pub(crate) const PROBE: &str = "probe_";
+use crate::translate::{GENERIC, PROBE, evaluate};
 
 /// Macros that are not constants of the API, with the reason.
 #[rustfmt::skip]
@@ -48,7 +44,7 @@ const BY_NAME: [(&str, &str); 14] = [
 
 /// Words in a group's comment that stand for a type which they do not spell.
 #[rustfmt::skip]
-const BY_COMMENT: [(&str, &str); 11] = [
+const BY_COMMENT: [(&str, &str); 13] = [
     ("Error", "cl_int"),
     ("execution", "cl_int"),
     ("CL_EVENT_COMMAND_TYPE", "cl_command_type"),
@@ -57,6 +53,8 @@ const BY_COMMENT: [(&str, &str); 11] = [
     ("cl_kernel_workgroup_info", "cl_kernel_work_group_info"),
     ("cl_mem_alloc_flags_img", "cl_bitfield"),
     ("cl_mem_alloc_info_intel", "cl_mem_info_intel"),
+    ("cl_media_adapter_type_khr", "cl_dx9_media_adapter_type_khr"),
+    ("cl_media_adapter_set_khr", "cl_dx9_media_adapter_set_khr"),
     ("cl_semaphore_type", "cl_semaphore_type_khr"),
     ("cl_unified_shared_memory_capabilities_intel", "cl_device_unified_shared_memory_capabilities_intel"),
     ("cl_command_termination_reason_arm", "cl_uint"),
@@ -77,28 +75,18 @@ pub(crate) fn read(headers: &Headers, types: &[String], work: &Path) -> Result<V
     for header in &headers.0 {
         for constant in scan(header, types)? {
             let Constant { name, ty, .. } = &constant;
-            if !(header.is_bound() || constant.is_status) || !seen.insert(name.clone()) {
+            if !seen.insert(name.clone()) {
                 continue;
             }
-            let value = if header.is_bound() {
-                name
-            } else {
-                &constant.value
-            };
             if !constant.value.starts_with('"') {
-                probes += &format!("static const {ty} {PROBE}{name} = {value};\n");
+                probes += &format!("static const {ty} {PROBE}{name} = {name};\n");
             }
             constants.push(constant);
         }
     }
-    let mut values = HashMap::new();
-    for item in translate(headers, &probes, work)? {
-        if let syn::Item::Const(item) = item {
-            values.insert(item.ident.to_string(), text(&item.expr));
-        }
-    }
+    let values = evaluate(headers, GENERIC, &probes, work)?;
     for constant in &mut constants {
-        let value = values.get(&format!("{PROBE}{}", constant.name));
+        let value = values.get(&constant.name);
         constant.evaluate(value.map(String::as_str))?;
     }
     Ok(constants)

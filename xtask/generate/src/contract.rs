@@ -13,7 +13,7 @@ const POINTERS: &[(&[&str], &str)] = &[
     (&["array_region", "mip_region"], "is null or points to two values"),
     (&["global_work_offset", "global_work_size", "local_work_size"], "is null or points to `work_dim` values"),
     (&["suggested_local_work_size"], "has room for `work_dim` values"),
-    (&["platforms", "devices", "image_formats", "gl_formats", "out_devices", "kernels"], "is null or has room for as many values as the count before it says"),
+    (&["platforms", "devices", "image_formats", "gl_formats", "dx9_formats", "d3d10_formats", "d3d11_formats", "out_devices", "kernels"], "is null or has room for as many values as the count before it says"),
     (&["lengths"], "has an entry for each string or binary, and none is longer than the data it measures; for strings that end in NUL it may be null"),
     (&["binaries"], "points to an intact binary for each device, made by the same driver"),
     (&["binary_status"], "is null or has room for a value for each device"),
@@ -36,6 +36,13 @@ const POINTERS: &[(&[&str], &str)] = &[
     (&["descriptor"], "points to `descriptor_size` readable bytes"),
     (&["private_info"], "points to `cb` readable bytes"),
     (&["user_data", "dispatch_data"], "stays valid, on any thread, for as long as the driver may hand it back"),
+    (&["resource"], "is a live Direct3D resource of the kind in the function's name, from the device that the context shares with"),
+    (&["shared_handle"], "is null or the resource's shared handle"),
+    (&["d3d_object", "dx9_object", "media_adapter"], "is a live object of the kind that the parameter before it names"),
+    (&["media_adapter_type", "media_adapters"], "has `num_media_adapters` entries, and each adapter is live and of its stated type"),
+    (&["surface_info"], "points to the structure that `adapter_type` calls for, which names a live surface"),
+    (&["surface"], "points to the `VASurfaceID` of a live surface of the context's display"),
+    (&["va_api_formats"], "is null or has room for `num_entries` of libva's `VAImageFormat`"),
     (&["target_dispatch"], "points to a table of `num_entries` functions that outlives the layer"),
 ];
 
@@ -47,6 +54,7 @@ const DUTIES: &[(&[&str], &str)] = &[
     (&["RangeKernel", "EnqueueTask", "EnqueueCommandBuffer"], "Every kernel argument is set and alive, and the kernel's code stays in bounds and is free of data races."),
     (&["Read", "Write", "Copy", "Fill", "Map", "Memcpy", "Memset"], "The range lies within each object, with no overflow, and nothing else writes to it, or reads what this writes, while the command runs."),
     (&["GL"], "The context was created for sharing, and the OpenGL or EGL objects involved are valid."),
+    (&["D3D", "DX9", "VA_API"], "Any context involved was created for sharing with that API, whose objects are valid."),
     (&["GetPipeInfo"], "The memory object is a pipe."),
     (&["GetImageInfo"], "The memory object is an image."),
 ];

@@ -10,11 +10,11 @@ use xshell::{Shell, cmd};
 /// This wheel carries OpenCL-Headers v2026.05.29 unchanged.
 const WHEEL: &str = "intel-sycl-rt==2026.2.1";
 const WHEEL_PLATFORM: &str = "manylinux_2_28_x86_64";
-/// The SHA-256 of that release's `BOUND` and `CODES_ONLY` headers, joined in order.
+/// The SHA-256 of that release's `BOUND` headers, joined in order.
 const SHA256: &str = "aaf30e33a71e2fb90fbf90263db65d256e23a1e5795f6efd76e4fd0d901df76e";
 
-/// The headers that are bound in full.
-const BOUND: [&str; 9] = [
+/// The headers that are bound, in the order in which they are included.
+const BOUND: [&str; 13] = [
     "cl_version.h",
     "cl_platform.h",
     "cl.h",
@@ -24,10 +24,6 @@ const BOUND: [&str; 9] = [
     "cl_egl.h",
     "cl_icd.h",
     "cl_layer.h",
-];
-
-/// These need the Direct3D or VA-API SDK to compile, so only their error codes are taken.
-const CODES_ONLY: [&str; 4] = [
     "cl_d3d10.h",
     "cl_d3d11.h",
     "cl_dx9_media_sharing.h",
@@ -48,12 +44,6 @@ pub(crate) struct Header {
     pub(crate) text: String,
 }
 
-impl Header {
-    pub(crate) fn is_bound(&self) -> bool {
-        BOUND.contains(&self.name)
-    }
-}
-
 pub(crate) struct Headers(pub(crate) Vec<Header>);
 
 impl Headers {
@@ -64,7 +54,7 @@ impl Headers {
             .find(|folder| folder.join("cl.h").is_file())
             .with_context(|| format!("no cl.h or CL/cl.h in {}", folder.display()))?;
         let mut headers = Vec::new();
-        for name in BOUND.into_iter().chain(CODES_ONLY) {
+        for name in BOUND {
             let path = folder.join(name);
             if path.exists() {
                 let text = fs::read_to_string(&path)

@@ -6,6 +6,7 @@ mod constants;
 mod contract;
 mod coverage;
 mod headers;
+mod layouts;
 mod output;
 mod status;
 mod tables;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::api::Api;
-use crate::{calls, status, tables};
+use crate::{calls, layouts, status, tables};
 
 /// A path in the workspace and its text.
 type File = (&'static str, String);
@@ -18,6 +18,7 @@ pub(crate) fn render(api: &Api, notice: &str) -> Result<Vec<File>> {
         ("cl-sys/src/generated/constants.rs", tables::constants(api)),
         ("cl-sys/src/generated/table.rs", tables::core(api)),
         ("cl-sys/src/generated/ext.rs", tables::extensions(api)),
+        ("cl-sys/src/generated/layouts.rs", layouts::assertions(api)),
         ("cl-core/src/generated/status.rs", status::status(api)),
         ("cl-core/src/generated/core_calls.rs", calls::core(api)),
         ("cl-core/src/generated/ext_calls.rs", calls::extensions(api)),

@@ -1,36 +1,97 @@
 //! Runs bindgen so that its output is the same on every host and fits every target.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use syn::visit_mut::VisitMut;
 
+use crate::api::text;
 use crate::headers::Headers;
+
+/// The target that declarations and constants are read for.
+pub(crate) const GENERIC: &str = "aarch64-unknown-linux-gnu";
+
+/// Starts the name of each C variable that is declared to learn a value from the compiler.
+pub(crate) const PROBE: &str = "probe_";
 
 /// Stands in for the C library. bindgen knows these types by name.
 const STDINT: &str = "#pragma once
 typedef signed char int8_t; typedef unsigned char uint8_t;
 typedef short int16_t; typedef unsigned short uint16_t;
 typedef int int32_t; typedef unsigned int uint32_t;
-typedef long int64_t; typedef unsigned long uint64_t;
-typedef long intptr_t; typedef unsigned long size_t;
+typedef __INT64_TYPE__ int64_t; typedef __UINT64_TYPE__ uint64_t;
+typedef __INTPTR_TYPE__ intptr_t; typedef __SIZE_TYPE__ size_t;
 #define INT32_MAX 0x7FFFFFFF
-#define INTPTR_MAX 0x7FFFFFFFFFFFFFFF
-#define SIZE_MAX 0xFFFFFFFFFFFFFFFFUL
+#define INTPTR_MAX __INTPTR_MAX__
+#define SIZE_MAX __SIZE_MAX__
 ";
 
-/// One fixed target, which has no SIMD types for cl_platform.h to pick up.
-const CLANG_ARGS: [&str; 5] = [
-    "--target=aarch64-unknown-linux-gnu",
+/// Stands in for the Windows SDK and for libva. These are macros, so that cl-sys exports no name
+/// that the bindings of those libraries have too.
+const SDK: &str = "#pragma once
+#define UINT unsigned int
+#define HANDLE void*
+#define D3DFORMAT unsigned int
+#define DXGI_FORMAT unsigned int
+#define IDirect3DSurface9 void
+#define ID3D10Buffer void
+#define ID3D10Texture2D void
+#define ID3D10Texture3D void
+#define ID3D11Buffer void
+#define ID3D11Texture2D void
+#define ID3D11Texture3D void
+#define VASurfaceID unsigned int
+#define VAImageFormat void
+";
+
+/// Each header that the Khronos ones include, with the text that takes its place.
+const STAND_INS: [(&str, &str); 6] = [
+    ("stdint.h", STDINT),
+    ("stddef.h", "#include <stdint.h>\n"),
+    ("d3d9.h", SDK),
+    ("d3d10.h", SDK),
+    ("d3d11.h", SDK),
+    ("va/va.h", SDK),
+];
+
+const CLANG_ARGS: [&str; 7] = [
     "-nostdinc",
     "-w",
+    // With these, cl_platform.h would include the compiler's SIMD headers.
+    "-U__SSE__",
+    "-U__SSE2__",
+    "-U__MMX__",
     "-DCL_ENABLE_BETA_EXTENSIONS",
     "-DCL_USE_DEPRECATED_OPENCL_1_0_APIS",
 ];
 
-/// Translates the bound headers, followed by the C code in `extra`.
-pub(crate) fn translate(headers: &Headers, extra: &str, work: &Path) -> Result<Vec<syn::Item>> {
+/// Gives the value of each variable in `probes`, by its name without [`PROBE`].
+pub(crate) fn evaluate(
+    headers: &Headers,
+    target: &str,
+    probes: &str,
+    work: &Path,
+) -> Result<HashMap<String, String>> {
+    let mut values = HashMap::new();
+    for item in translate(headers, target, probes, work)? {
+        if let syn::Item::Const(item) = item
+            && let Some(name) = item.ident.to_string().strip_prefix(PROBE)
+        {
+            values.insert(name.to_owned(), text(&item.expr));
+        }
+    }
+    Ok(values)
+}
+
+/// Translates the headers for `target`, followed by the C code in `extra`.
+pub(crate) fn translate(
+    headers: &Headers,
+    target: &str,
+    extra: &str,
+    work: &Path,
+) -> Result<Vec<syn::Item>> {
     clang_sys::load().map_err(anyhow::Error::msg).context(
         "bindgen needs libclang: install libclang-dev (Debian, Ubuntu), clang-devel (Fedora) \
          or LLVM (macOS, Windows), or set LIBCLANG_PATH",
@@ -39,10 +100,16 @@ pub(crate) fn translate(headers: &Headers, extra: &str, work: &Path) -> Result<V
     let include = tempfile::tempdir_in(work)?;
     let include = include.path();
     fs::create_dir(include.join("CL"))?;
-    fs::write(include.join("stdint.h"), STDINT)?;
-    fs::write(include.join("stddef.h"), "#include <stdint.h>\n")?;
+    fs::create_dir(include.join("va"))?;
+    for (name, text) in STAND_INS {
+        fs::write(include.join(name), text)?;
+    }
     let mut source = String::new();
-    for header in headers.0.iter().filter(|header| header.is_bound()) {
+    for header in &headers.0 {
+        // Only this header is told that it is on Windows, where alone it is complete.
+        if header.name == "cl_dx9_media_sharing.h" {
+            source += "#define _WIN32 1\n";
+        }
         fs::write(include.join("CL").join(header.name), &header.text)?;
         source += &format!("#include <CL/{}>\n", header.name);
     }
@@ -50,12 +117,13 @@ pub(crate) fn translate(headers: &Headers, extra: &str, work: &Path) -> Result<V
 
     let bindings = bindgen::builder()
         .header(include.join("all.h").to_string_lossy())
+        .clang_arg(format!("--target={target}"))
         .clang_args(CLANG_ARGS)
         .clang_arg(format!("-I{}", include.display()))
         .detect_include_paths(false)
         .allowlist_type("(_?cl|CL|pfn_cl).*")
         .allowlist_function("cl.*")
-        .allowlist_var(format!("{}.*", crate::constants::PROBE))
+        .allowlist_var(format!("{PROBE}.*"))
         .rust_target("1.88".parse()?)
         .use_core()
         .layout_tests(false)
