@@ -4,7 +4,7 @@ use std::{ffi::c_void, ptr};
 
 use cl_core::{call, types::MemFlags};
 
-use super::{Foreign, foreign::Owner, table};
+use super::{Foreign, owner::Owner, table};
 use crate::{Context, Event, Image, Pixel, Result};
 
 impl<P: Pixel> Foreign<Image<P>> {
@@ -16,7 +16,7 @@ impl<P: Pixel> Foreign<Image<P>> {
     ///
     /// # Safety
     /// `image` is a live image of the live `display`, and all its other users
-    /// [take turns](Foreign#taking-turns).
+    /// allow [exclusive use](Foreign#exclusive-use).
     #[doc(alias = "clCreateFromEGLImageKHR")]
     pub unsafe fn from_egl_image(
         context: &Context,

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use cl_core::types::MemFlags;
 
-use super::{ExternalHandle, Foreign, foreign::Owner, handle::Import, table};
+use super::{ExternalHandle, Foreign, ForeignApi, handle::Import, owner::Owner};
 use crate::{
     Buffer, BufferBuilder, Context, Error, Image, ImageBuilder, ImageShape, Pixel, Refused, Result,
 };
@@ -17,7 +17,7 @@ impl<T: Pod> Foreign<Buffer<T>> {
     ///
     /// # Safety
     /// The handle is of its stated type, and names at least that much memory on the context's
-    /// devices. Its other users [take turns](Foreign#taking-turns).
+    /// devices. Its other users allow [exclusive use](Foreign#exclusive-use).
     pub unsafe fn import_buffer(
         context: &Context,
         flags: MemFlags,
@@ -73,8 +73,8 @@ fn owner(
     context: &Context,
     handle: ExternalHandle,
 ) -> Result<(Owner, ExternalHandle), Refused<ExternalHandle>> {
-    match table(context.devices()) {
-        Ok(table) => Ok((Owner::External(table), handle)),
+    match Owner::new(ForeignApi::ExternalMemory, context.devices()) {
+        Ok(owner) => Ok((owner, handle)),
         Err(error) => Err(Refused::new(error, Some(handle))),
     }
 }

@@ -87,6 +87,12 @@ impl ExternalSemaphore {
         Ok(Self { core, exports })
     }
 
+    /// Makes one that cannot be exported.
+    fn of(core: Core) -> Self {
+        let exports = None;
+        Self { core, exports }
+    }
+
     /// Imports another API's semaphore, for the queue's context and device.
     ///
     /// # Errors
@@ -107,11 +113,7 @@ impl ExternalSemaphore {
             slice::from_ref(queue.device()),
             |property| {
                 // SAFETY: the device imports this type, and the caller vouches for the handle.
-                let core = unsafe { Core::create(queue, &property) }?;
-                Ok(Self {
-                    core,
-                    exports: None,
-                })
+                unsafe { Core::create(queue, &property) }.map(Self::of)
             },
         )
     }
@@ -217,11 +219,7 @@ impl ExternalSemaphore {
     /// reference that it will not release.
     pub unsafe fn from_raw(queue: &Queue, raw: cl_semaphore_khr) -> Result<Self> {
         // SAFETY: the caller's contract includes that of `adopt`.
-        let core = unsafe { Core::adopt(queue, raw, false) }?;
-        Ok(Self {
-            core,
-            exports: None,
-        })
+        unsafe { Core::adopt(queue, raw, false) }.map(Self::of)
     }
 
     /// Takes a new reference to a `cl_semaphore_khr`. The result cannot be exported.
@@ -233,11 +231,7 @@ impl ExternalSemaphore {
     /// `raw` is a live semaphore of the queue's context and device.
     pub unsafe fn from_raw_retained(queue: &Queue, raw: cl_semaphore_khr) -> Result<Self> {
         // SAFETY: the caller's contract is that of `adopt`.
-        let core = unsafe { Core::adopt(queue, raw, true) }?;
-        Ok(Self {
-            core,
-            exports: None,
-        })
+        unsafe { Core::adopt(queue, raw, true) }.map(Self::of)
     }
 }
 

@@ -2,11 +2,7 @@
 
 use std::{fmt, ops::Deref, sync::Arc};
 
-use cl_core::{
-    call,
-    cl_sys::ext::{KhrEglImage, KhrExternalMemory, KhrGlSharing},
-};
-
+use super::owner::{ForeignApi, Owner};
 use crate::{
     AsRegion, AsRegionMut, AsView, AsViewMut, Buffer, ClMem, Event, Image, Mode, Queue, Region,
     RegionMut, Result, View, ViewMut,
@@ -15,24 +11,7 @@ use crate::{
     util::report,
 };
 
-/// The API that owns an object, with the entry points that take it and hand it back.
-pub(super) enum Owner {
-    Gl(KhrGlSharing),
-    Egl(KhrEglImage),
-    External(KhrExternalMemory),
-}
-
-impl Owner {
-    fn can_release(&self) -> bool {
-        match self {
-            Self::Gl(it) => it.clEnqueueReleaseGLObjects.is_some(),
-            Self::Egl(it) => it.clEnqueueReleaseEGLObjectsKHR.is_some(),
-            Self::External(it) => it.clEnqueueReleaseExternalMemObjectsKHR.is_some(),
-        }
-    }
-}
-
-/// A [`Buffer`] or an [`Image`] whose memory belongs to GL, EGL or another API.
+/// A [`Buffer`] or an [`Image`] whose memory belongs to GL, Direct3D or another API.
 ///
 /// Commands reach it only through the guard that [`Queue::acquire`] returns. If that guard is
 /// forgotten, the object is released by the next acquire, or when this is dropped.
@@ -47,7 +26,7 @@ impl Owner {
 /// }
 /// ```
 ///
-/// # Taking turns
+/// # Exclusive use
 /// Whoever creates one promises that the other API keeps the memory alive and initialised, has
 /// finished with it before each acquire runs, and leaves it alone until the release has ended.
 #[derive(Debug)]
@@ -72,7 +51,7 @@ impl fmt::Debug for State {
     }
 }
 
-/// OpenCL's turn with a [`Foreign`] object, which commands of any queue take as the object itself.
+/// An acquired [`Foreign`] object, which commands of any queue take as the object itself.
 ///
 /// A kernel takes `&mut guard` to write it, and `&*guard` to read it. Dropping the guard releases
 /// the object and waits for that, so that the other API may go on; [`release`](Self::release)
@@ -93,6 +72,29 @@ pub struct Acquired<'a, T: ClMem> {
 }
 
 impl<T: ClMem> Foreign<T> {
+    /// Takes over an object that other code made from a resource of `api`.
+    ///
+    /// ```
+    /// # use cl_hl::{*, cl_core::cl_sys::cl_mem};
+    /// /// # Safety
+    /// /// `raw` is a live image made from a GL texture, and is not acquired.
+    /// unsafe fn borrow(raw: cl_mem) -> Result<Foreign<Image<Rgba8>>> {
+    ///     unsafe { Foreign::adopt(Image::from_raw_retained(raw)?, ForeignApi::Gl) }
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// Fails if a device of the object's context lacks that API's extension.
+    ///
+    /// # Safety
+    /// The object was made from a resource of `api`, which allows
+    /// [exclusive use](Foreign#exclusive-use). It is not acquired, and no other code has it
+    /// acquired while this does.
+    pub unsafe fn adopt(object: T, api: ForeignApi) -> Result<Self> {
+        let owner = Owner::new(api, &object.memory().context().devices)?;
+        Ok(Self::new(object, owner))
+    }
+
     pub(super) fn new(object: T, owner: Owner) -> Self {
         let holder = None;
         let state = State { owner, holder };
@@ -112,27 +114,21 @@ impl<M: Mode> Queue<M> {
     #[doc(alias = "clEnqueueAcquireGLObjects")]
     #[doc(alias = "clEnqueueAcquireEGLObjectsKHR")]
     #[doc(alias = "clEnqueueAcquireExternalMemObjectsKHR")]
+    #[doc(alias = "clEnqueueAcquireDX9MediaSurfacesKHR")]
+    #[doc(alias = "clEnqueueAcquireD3D10ObjectsKHR")]
+    #[doc(alias = "clEnqueueAcquireD3D11ObjectsKHR")]
+    #[doc(alias = "clEnqueueAcquireVA_APIMediaSurfacesINTEL")]
     pub fn acquire<'a, T: ClMem>(&self, foreign: &'a mut Foreign<T>) -> Result<Acquired<'a, T>> {
         let Foreign { object, state } = foreign;
         if !state.owner.can_release() {
             return Err(self.device().unsupported("releasing a shared object"));
         }
         state.release(object.memory())?;
-        let (objects, usage) = ([object.get()], exclusive(object.memory()));
+        let (raw, usage) = (object.get(), exclusive(object.memory()));
         let outcome = self.enqueue("acquire", &[usage], |Slot { queue, events, .. }| {
             // SAFETY: the object is live, came from this API, and is not acquired.
-            unsafe {
-                match &state.owner {
-                    Owner::Gl(it) => call::enqueue_acquire_gl_objects(it, queue, &objects, events),
-                    Owner::Egl(it) => {
-                        call::enqueue_acquire_egl_objects_khr(it, queue, &objects, events)
-                    }
-                    Owner::External(it) => {
-                        call::enqueue_acquire_external_mem_objects_khr(it, queue, &objects, events)
-                    }
-                }
-            }
-            .map(|()| state.holder = Some(self.core.clone()))
+            unsafe { state.owner.acquire(queue, raw, events) }
+                .map(|()| state.holder = Some(self.core.clone()))
         });
         let guard = Acquired { object, state };
         outcome?;
@@ -152,22 +148,11 @@ impl State {
             return Ok(None);
         };
         queue.fence()?;
-        let (objects, uses) = ([memory.raw()], [exclusive(memory)]);
+        let uses = [exclusive(memory)];
         let event = queue.submit("release", &[], Ending::Event, &uses, |slot| {
             let Slot { queue, events, .. } = slot;
             // SAFETY: the object is live, came from this API, and is acquired.
-            unsafe {
-                match &self.owner {
-                    Owner::Gl(it) => call::enqueue_release_gl_objects(it, queue, &objects, events),
-                    Owner::Egl(it) => {
-                        call::enqueue_release_egl_objects_khr(it, queue, &objects, events)
-                    }
-                    Owner::External(it) => {
-                        call::enqueue_release_external_mem_objects_khr(it, queue, &objects, events)
-                    }
-                }
-            }
-            .map(|()| self.holder = None)
+            unsafe { self.owner.release(queue, memory.raw(), events) }.map(|()| self.holder = None)
         })?;
         queue.fence()?;
         queue.flush()?;
@@ -192,6 +177,10 @@ impl<T: ClMem> Acquired<'_, T> {
     #[doc(alias = "clEnqueueReleaseGLObjects")]
     #[doc(alias = "clEnqueueReleaseEGLObjectsKHR")]
     #[doc(alias = "clEnqueueReleaseExternalMemObjectsKHR")]
+    #[doc(alias = "clEnqueueReleaseDX9MediaSurfacesKHR")]
+    #[doc(alias = "clEnqueueReleaseD3D10ObjectsKHR")]
+    #[doc(alias = "clEnqueueReleaseD3D11ObjectsKHR")]
+    #[doc(alias = "clEnqueueReleaseVA_APIMediaSurfacesINTEL")]
     pub fn release(self) -> Result<Event> {
         expect_event(self.state.release(self.object.memory())?)
     }

@@ -16,7 +16,7 @@ use cl_core::{
     types::MemFlags,
 };
 
-use super::{Foreign, foreign::Owner, table};
+use super::{Foreign, owner::Owner, refused, shared_table, table};
 use crate::{
     Buffer, ClMem, Context, ContextBuilder, Device, Error, Event, Image, Pixel, Platform, Result,
 };
@@ -76,12 +76,8 @@ impl ContextBuilder {
     ///
     /// # Safety
     /// The GL context is live, and outlives the OpenCL context and all that is made from it.
-    pub unsafe fn share_gl(mut self, gl: GlContext) -> Result<Self> {
-        for device in &self.devices {
-            device.require_extension("cl_khr_gl_sharing")?;
-        }
-        self.properties.extend(gl.properties());
-        Ok(self)
+    pub unsafe fn share_gl(self, gl: GlContext) -> Result<Self> {
+        self.share::<KhrGlSharing>(&gl.properties())
     }
 }
 
@@ -163,18 +159,12 @@ impl Queryable for TextureQuery<'_> {
     }
 }
 
-/// Returns the entry points if the context shares with GL. Drivers crash on one that does not.
 fn sharing(context: &Context) -> Result<KhrGlSharing> {
-    let table = table(context.devices())?;
-    let is_gl = |name| [CL_GL_CONTEXT_KHR, CL_CGL_SHAREGROUP_KHR].contains(name);
-    if context.properties()?.iter().step_by(2).any(is_gl) {
-        return Ok(table);
-    }
-    Err(Error::invalid("the context was built without `share_gl`"))
-}
-
-fn refused(kind: &str, name: u32, flags: MemFlags) -> impl FnOnce(cl_core::Error) -> Error {
-    move |error| Error::from(error).with_detail(format!("GL {kind} {name}, {flags:?}"))
+    shared_table(
+        context,
+        &[CL_GL_CONTEXT_KHR, CL_CGL_SHAREGROUP_KHR],
+        "share_gl",
+    )
 }
 
 impl<T: Pod> Foreign<Buffer<T>> {
@@ -185,14 +175,14 @@ impl<T: Pod> Foreign<Buffer<T>> {
     /// refuses the buffer, or its bytes are not a whole number of `T`.
     ///
     /// # Safety
-    /// GL [takes turns](Foreign#taking-turns), and does not resize the buffer.
+    /// GL allows [exclusive use](Foreign#exclusive-use), and does not resize the buffer.
     #[doc(alias = "clCreateFromGLBuffer")]
     pub unsafe fn from_gl_buffer(context: &Context, flags: MemFlags, name: u32) -> Result<Self> {
         let table = sharing(context)?;
         // SAFETY: the context is live and shares with GL.
         let handle =
             unsafe { call::create_from_gl_buffer(&table, context.as_raw(), flags.bits(), name) };
-        let handle = handle.map_err(refused("buffer", name, flags))?;
+        let handle = handle.map_err(refused("GL buffer", name, flags))?;
         // SAFETY: the reference is ours, and the caller vouches for the contents.
         let mut buffer = unsafe { Buffer::from_raw(handle.into_raw()) }?;
         if let Some(memory) = Arc::get_mut(&mut buffer.memory) {
@@ -210,7 +200,7 @@ impl<P: Pixel> Foreign<Image<P>> {
     /// refuses the texture, or its format is not that of `P`.
     ///
     /// # Safety
-    /// GL [takes turns](Foreign#taking-turns), and changes neither the size nor the format.
+    /// GL allows [exclusive use](Foreign#exclusive-use), and changes neither the size nor the format.
     #[doc(alias = "clCreateFromGLTexture")]
     pub unsafe fn from_gl_texture(
         context: &Context,
@@ -223,7 +213,7 @@ impl<P: Pixel> Foreign<Image<P>> {
         // SAFETY: the context is live and shares with GL.
         let handle =
             unsafe { call::create_from_gl_texture(&table, raw, flags.bits(), target, level, name) };
-        Self::of_gl_image(handle.map_err(refused("texture", name, flags))?, table)
+        Self::of_gl_image(handle.map_err(refused("GL texture", name, flags))?, table)
     }
 
     /// Shares a GL renderbuffer.
@@ -242,7 +232,10 @@ impl<P: Pixel> Foreign<Image<P>> {
         let (table, raw) = (sharing(context)?, context.as_raw());
         // SAFETY: the context is live and shares with GL.
         let handle = unsafe { call::create_from_gl_renderbuffer(&table, raw, flags.bits(), name) };
-        Self::of_gl_image(handle.map_err(refused("renderbuffer", name, flags))?, table)
+        Self::of_gl_image(
+            handle.map_err(refused("GL renderbuffer", name, flags))?,
+            table,
+        )
     }
 
     /// Returns the target that the texture was shared with.

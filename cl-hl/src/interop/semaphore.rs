@@ -121,7 +121,7 @@ impl Semaphore {
         unsafe { Core::adopt(queue, raw, true) }.map(Self::of)
     }
 
-    fn take_turn<M: Mode>(&mut self, queue: &Queue<M>, operation: Operation) -> Result<M::Done> {
+    fn alternate<M: Mode>(&mut self, queue: &Queue<M>, operation: Operation) -> Result<M::Done> {
         self.core.check_queue(queue)?;
         if self.core.last == operation {
             return Err(Error::invalid(match operation {
@@ -148,7 +148,7 @@ impl<M: Mode> Queue<M> {
     /// command is [refused](crate#why-commands-fail).
     #[doc(alias = "clEnqueueSignalSemaphoresKHR")]
     pub fn signal(&self, semaphore: &mut Semaphore) -> Result<M::Done> {
-        semaphore.take_turn(self, Operation::Signal)
+        semaphore.alternate(self, Operation::Signal)
     }
 
     /// Holds later commands back until the semaphore's signal has run, and uses that signal up.
@@ -158,6 +158,6 @@ impl<M: Mode> Queue<M> {
     /// the command is [refused](crate#why-commands-fail).
     #[doc(alias = "clEnqueueWaitSemaphoresKHR")]
     pub fn wait_signal(&self, semaphore: &mut Semaphore) -> Result<M::Done> {
-        semaphore.take_turn(self, Operation::Wait)
+        semaphore.alternate(self, Operation::Wait)
     }
 }

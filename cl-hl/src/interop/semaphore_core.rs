@@ -148,7 +148,7 @@ impl Core {
     /// Enqueues an operation behind the queue's earlier commands. Follow it with [`publish`].
     ///
     /// # Safety
-    /// The semaphore's signals and waits take turns.
+    /// The semaphore's signals and waits alternate.
     pub(super) unsafe fn enqueue<M: Mode>(
         &mut self,
         queue: &Queue<M>,

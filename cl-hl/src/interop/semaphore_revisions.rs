@@ -14,7 +14,7 @@ fn is_before(device: &Device, extension: &str, patch: u32) -> bool {
         .is_some_and(|revision| revision < limit)
 }
 
-/// Before revision 0.9.1, semaphores named their device by the property that memory has now.
+/// Before revision 0.9.1, semaphores named their device by the property for memory.
 pub(crate) fn device_list_property(device: &Device) -> cl_properties {
     if is_before(device, "cl_khr_semaphore", 1) {
         CL_MEM_DEVICE_HANDLE_LIST_KHR

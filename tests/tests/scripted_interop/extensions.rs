@@ -9,7 +9,7 @@ use cl_tests::scripted::{Driver, extension_call};
 
 type Ptr = *mut c_void;
 
-/// Every GL and EGL object has this many bytes, each of which is its name.
+/// Every GL, EGL and Direct3D object has this many bytes, each of which is its name.
 pub(crate) const BYTES: usize = 16;
 
 thread_local! {
@@ -137,6 +137,21 @@ entry_points! {
     fn clCreateFromEGLImageKHR(context: cl_context, _display: Ptr, image: Ptr, flags: u64, _list: Ptr, error: &mut cl_int) -> cl_mem {
         made(error, serve("clCreateFromEGLImageKHR", context, || object(context, flags, image.addr() as u8, true)))
     }
+    fn clCreateFromD3D11BufferKHR(context: cl_context, flags: u64, buffer: Ptr, error: &mut cl_int) -> cl_mem {
+        made(error, serve("clCreateFromD3D11BufferKHR", context, || object(context, flags, buffer.addr() as u8, false)))
+    }
+    fn clCreateFromD3D11Texture2DKHR(context: cl_context, flags: u64, texture: Ptr, subresource: u32, error: &mut cl_int) -> cl_mem {
+        GIVEN.set(vec![2, subresource.into()]);
+        made(error, serve("clCreateFromD3D11Texture2DKHR", context, || object(context, flags, texture.addr() as u8, true)))
+    }
+    fn clCreateFromD3D11Texture3DKHR(context: cl_context, flags: u64, texture: Ptr, subresource: u32, error: &mut cl_int) -> cl_mem {
+        GIVEN.set(vec![3, subresource.into()]);
+        made(error, serve("clCreateFromD3D11Texture3DKHR", context, || object(context, flags, texture.addr() as u8, true)))
+    }
+    fn clGetDeviceIDsFromD3D11KHR(platform: cl_platform_id, source: u32, device: Ptr, set: u32, room: u32, found: *mut cl_device_id, count: *mut u32) -> cl_int {
+        GIVEN.set(vec![source.into(), device.addr() as i64, set.into()]);
+        status(serve("clGetDeviceIDsFromD3D11KHR", platform, || call::get_device_ids(platform, CL_DEVICE_TYPE_ALL, room, found, count)))
+    }
     fn clGetGLObjectInfo(object: cl_mem, kind: &mut u32, name: &mut u32) -> cl_int {
         (*kind, *name) = (CL_GL_OBJECT_BUFFER, 77);
         status(extension_call("clGetGLObjectInfo", object))
@@ -232,7 +247,7 @@ macro_rules! hand_overs {
                     status(serve(stringify!($name), queue, || {
                         // SAFETY: the caller keeps the rules of the entry point.
                         unsafe { call::enqueue_marker_with_wait_list(queue, Events { wait: waits(count, list), done }) }?;
-                        assert!(ACQUIRED.with_borrow_mut(|set| $change(set, *object)), "out of turn");
+                        assert!(ACQUIRED.with_borrow_mut(|set| $change(set, *object)), "acquired or released twice");
                         Ok(())
                     }))
                 }
@@ -259,4 +274,12 @@ hand_overs! {
     clEnqueueReleaseEGLObjectsKHR give,
     clEnqueueAcquireExternalMemObjectsKHR take,
     clEnqueueReleaseExternalMemObjectsKHR give,
+    clEnqueueAcquireDX9MediaSurfacesKHR take,
+    clEnqueueReleaseDX9MediaSurfacesKHR give,
+    clEnqueueAcquireD3D10ObjectsKHR take,
+    clEnqueueReleaseD3D10ObjectsKHR give,
+    clEnqueueAcquireD3D11ObjectsKHR take,
+    clEnqueueReleaseD3D11ObjectsKHR give,
+    clEnqueueAcquireVA_APIMediaSurfacesINTEL take,
+    clEnqueueReleaseVA_APIMediaSurfacesINTEL give,
 }

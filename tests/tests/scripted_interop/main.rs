@@ -1,5 +1,6 @@
-//! GL, EGL, external memory and semaphores on the scripted driver.
+//! GL, EGL, Direct3D, external memory and semaphores on the scripted driver.
 
+mod direct3d;
 mod extensions;
 mod memory;
 mod semaphores;
@@ -21,7 +22,8 @@ fn device_config() -> DeviceConfig {
     DeviceConfig {
         extensions: "cl_khr_gl_sharing cl_khr_gl_event cl_khr_egl_image cl_khr_egl_event \
                      cl_khr_external_memory cl_khr_semaphore cl_khr_external_semaphore \
-                     cl_khr_external_semaphore_sync_fd"
+                     cl_khr_external_semaphore_sync_fd cl_khr_d3d11_sharing cl_khr_d3d10_sharing \
+                     cl_khr_dx9_media_sharing cl_intel_va_api_media_sharing"
             .into(),
         answers: vec![
             (CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR, memory),

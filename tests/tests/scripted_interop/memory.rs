@@ -153,6 +153,37 @@ fn textures_renderbuffers_and_egl_images_are_typed_images() -> Result<()> {
 }
 
 #[test]
+fn an_adopted_object_is_acquired_and_released_through_its_own_api() -> Result<()> {
+    let driver = Driver::new(config());
+    let [queue, _] = gl_queues(&driver)?;
+    for (api, objects) in [
+        (ForeignApi::Gl, "GLObjects"),
+        (ForeignApi::Egl, "EGLObjectsKHR"),
+        (ForeignApi::ExternalMemory, "ExternalMemObjectsKHR"),
+        (ForeignApi::D3d9, "DX9MediaSurfacesKHR"),
+        (ForeignApi::D3d10, "D3D10ObjectsKHR"),
+        (ForeignApi::D3d11, "D3D11ObjectsKHR"),
+        (ForeignApi::VaApi, "VA_APIMediaSurfacesINTEL"),
+    ] {
+        let theirs = gl_buffer(&queue)?;
+        // SAFETY: the scripted driver takes any object for one of any API, and `theirs` is idle.
+        let mut shared =
+            unsafe { Foreign::adopt(Buffer::<u8>::from_raw_retained(theirs.get())?, api) }?;
+        let before = driver.calls().len();
+        assert_eq!(queue.read_to_vec(&queue.acquire(&mut shared)?)?, [3; BYTES]);
+        let mut calls = driver.calls().split_off(before);
+        calls.retain(|call| {
+            call.starts_with("clEnqueueAcquire") || call.starts_with("clEnqueueRelease")
+        });
+        assert_eq!(
+            calls,
+            ["Acquire", "Release"].map(|verb| format!("clEnqueue{verb}{objects}"))
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn an_acquire_waits_for_a_fence() -> Result<()> {
     let driver = Driver::new(config());
     let [queue, _] = gl_queues(&driver)?;

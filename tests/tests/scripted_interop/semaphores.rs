@@ -1,4 +1,4 @@
-//! Semaphores: their turns, their revisions and their handles.
+//! Semaphores: their order, their revisions and their handles.
 
 use cl_hl::{cl_core::cl_sys::*, *};
 use cl_tests::{
@@ -9,7 +9,7 @@ use cl_tests::{
 use crate::{config, device, device_config, extensions::GIVEN, queues};
 
 #[test]
-fn signals_and_waits_take_turns_on_the_host_and_on_the_device() -> Result<()> {
+fn signals_and_waits_alternate_on_the_host_and_on_the_device() -> Result<()> {
     let driver = Driver::new(config());
     let [first, second] = queues(Context::new(&device(&driver, 0)?)?)?;
     let (mut semaphore, third) = (Semaphore::new(&first)?, Queue::new(first.context())?);
@@ -18,8 +18,8 @@ fn signals_and_waits_take_turns_on_the_host_and_on_the_device() -> Result<()> {
     refused(second.signal(&mut semaphore), &["already"]);
     assert_eq!((semaphore.has_signal(), semaphore.payload()?), (true, 1));
 
-    let gate = UserEvent::new(first.context())?;
-    second.after(&[gate.event()]).wait_signal(&mut semaphore)?;
+    let held = UserEvent::new(first.context())?;
+    second.after(&[held.event()]).wait_signal(&mut semaphore)?;
     let signal = first.after(&[]).signal(&mut semaphore)?;
     let wait = third.after(&[]).wait_signal(&mut semaphore)?;
     drop(semaphore);
@@ -30,7 +30,7 @@ fn signals_and_waits_take_turns_on_the_host_and_on_the_device() -> Result<()> {
         "it overtook the last wait"
     );
     assert!(!driver.calls().contains(&"clReleaseSemaphoreKHR"));
-    gate.complete()?;
+    held.complete()?;
     wait.wait()?;
     assert!(driver.calls().contains(&"clReleaseSemaphoreKHR"));
     Ok(())

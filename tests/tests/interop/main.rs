@@ -1,0 +1,5 @@
+//! Working beside other APIs and libraries.
+
+mod cuda;
+mod refusals;
+mod semaphores;
