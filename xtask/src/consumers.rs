@@ -1,5 +1,6 @@
 //! Uses each layer as a user would: from a new crate outside the checkout.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,12 +9,19 @@ use serde_json::json;
 use xshell::{Shell, cmd};
 
 use crate::cargo::{self, text};
+use crate::root;
 use crate::runtime::Environment;
 use crate::table::Runtime;
-use crate::{LAYERS, root};
 
-/// The example that each of [`LAYERS`] is tried with.
-const EXAMPLES: [&str; 3] = ["saxpy_sys", "saxpy_core", "saxpy"];
+/// The published packages, each after those that it depends on.
+const PACKAGES: [&str; 4] = ["cl-sys", "cl-core", "cl-hl-macros", "cl-hl"];
+
+/// Each layer, with the example that it is tried with and the packages that it names.
+const CONSUMED: [(&str, &str, &[&str]); 3] = [
+    ("cl-sys", "saxpy_sys", &[]),
+    ("cl-core", "saxpy_core", &["cl-sys"]),
+    ("cl-hl", "saxpy", &["cl-core", "cl-hl-macros"]),
+];
 
 /// Runs saxpy at each layer, from a git URL and from package archives.
 pub(crate) fn check(sh: &Shell) -> Result<()> {
@@ -27,12 +35,15 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
     ));
     let archives = unpack_archives(sh, outside)?;
 
-    for (index, (layer, example)) in LAYERS.into_iter().zip(EXAMPLES).enumerate() {
+    for (layer, example, direct) in CONSUMED {
         let by_git = format!("{layer} = {{ git = {url} }}\n");
-        let patched = |below: &[String]| {
-            format!("{}\n[patch.crates-io]\n{}", archives[index], below.concat())
+        let by_archive = |left_out: Option<&str>| {
+            let below = PACKAGES.into_iter().take_while(|&name| name != layer);
+            let patches = below.filter(|&name| Some(name) != left_out);
+            let patches: String = patches.map(|name| archives[name].as_str()).collect();
+            format!("{}\n[patch.crates-io]\n{patches}", archives[layer])
         };
-        for (route, dependencies) in [("git", by_git), ("archive", patched(&archives[..index]))] {
+        for (route, dependencies) in [("git", by_git), ("archive", by_archive(None))] {
             let _inside = sh.push_dir(outside.join(format!("{route}-{layer}")));
             crate::test::step(&format!("{layer} by {route}"), || {
                 new_crate(sh, layer, example, &dependencies)?;
@@ -42,10 +53,10 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
                 environment.run(&program.path, &[], |_| {}, Some(Duration::from_secs(120)))
             })?;
         }
-        if let Some(below) = index.checked_sub(1) {
-            let _inside = sh.push_dir(outside.join(format!("unpatched-{layer}")));
-            new_crate(sh, layer, example, &patched(&archives[..below]))?;
-            does_not_resolve(sh, LAYERS[below])?;
+        for &unpatched in direct {
+            let _inside = sh.push_dir(outside.join(format!("unpatched-{unpatched}")));
+            new_crate(sh, layer, example, &by_archive(Some(unpatched)))?;
+            does_not_resolve(sh, unpatched)?;
         }
     }
     Ok(())
@@ -77,16 +88,16 @@ fn snapshot<'a>(sh: &Shell, repository: &'a Path) -> Result<&'a Path> {
     Ok(repository)
 }
 
-/// Packages and unpacks the layers, and returns a manifest line that depends on each.
-fn unpack_archives(sh: &Shell, outside: &Path) -> Result<Vec<String>> {
+/// Archives and unpacks the packages, and returns a manifest line that depends on each.
+fn unpack_archives(sh: &Shell, outside: &Path) -> Result<BTreeMap<&'static str, String>> {
     cmd!(
         sh,
         "cargo package --quiet --no-verify --allow-dirty --exclude-lockfile"
     )
-    .args(cargo::layer_flags())
+    .args(PACKAGES.into_iter().flat_map(|name| ["--package", name]))
     .run()?;
     let packages = cargo::packages(sh, &["--no-deps"])?;
-    let unpack = |layer: &str| {
+    let unpack = |layer: &'static str| {
         let package = packages
             .iter()
             .find(|package| package["name"] == layer)
@@ -98,12 +109,10 @@ fn unpack_archives(sh: &Shell, outside: &Path) -> Result<Vec<String>> {
         )
         .quiet()
         .run()?;
-        Ok(format!(
-            "{layer} = {{ path = {} }}\n",
-            json!(outside.join(stem).to_string_lossy())
-        ))
+        let path = json!(outside.join(stem).to_string_lossy());
+        Ok((layer, format!("{layer} = {{ path = {path} }}\n")))
     };
-    LAYERS.into_iter().map(unpack).collect()
+    PACKAGES.into_iter().map(unpack).collect()
 }
 
 /// Writes a crate whose `main.rs` is the example into the shell's folder.
@@ -126,7 +135,7 @@ fn only_ours(sh: &Shell) -> Result<()> {
         let (name, source) = (text(&package["name"]), text(&package["source"]));
         let ours = source.is_empty() || source.starts_with("git+file:");
         ensure!(
-            ours || !LAYERS.contains(&name),
+            ours || !PACKAGES.contains(&name),
             "{name} resolved to somebody else's crate, from {source}"
         );
     }

@@ -1,6 +1,6 @@
 //! What the tests recorded about features: the check that none was passed over, and the table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -25,8 +25,20 @@ fn kept(runtime: Runtime) -> PathBuf {
 pub(crate) fn keep(sh: &Shell, runtime: Runtime, record: Option<&Path>) -> Result<()> {
     sh.remove_path(kept(runtime))?;
     let Some(record) = record else { return Ok(()) };
-    let record = sh.read_file(record)?;
+    // Under Wine, tests name the driver in place of the runtime.
+    let rename = |line: &str| {
+        let (_, rest) = line.split_once('\t').unwrap_or_default();
+        format!("{}\t{rest}\n", runtime.name())
+    };
+    let record: String = sh.read_file(record)?.lines().map(rename).collect();
     sh.write_file(kept(runtime), &record)?;
+    for (feature, tests) in skipped(&record) {
+        eprintln!(
+            "{} lacks \"{feature}\", so these skipped their tests of it:",
+            runtime.name()
+        );
+        tests.iter().for_each(|test| eprintln!("    {test}"));
+    }
     let missing = never_ran(runtime, &from_record(&record)?);
     ensure!(
         missing.is_empty(),
@@ -34,6 +46,17 @@ pub(crate) fn keep(sh: &Shell, runtime: Runtime, record: Option<&Path>) -> Resul
         runtime.name()
     );
     Ok(())
+}
+
+/// Lists the tests of a record that found a feature absent, under that feature's title.
+fn skipped(record: &str) -> BTreeMap<&str, BTreeSet<&str>> {
+    let mut skipped = BTreeMap::<_, BTreeSet<_>>::new();
+    for line in record.lines() {
+        if let [_, feature, "absent", test] = line.split('\t').collect::<Vec<_>>()[..] {
+            skipped.entry(feature).or_default().insert(test);
+        }
+    }
+    skipped
 }
 
 fn never_ran(runtime: Runtime, columns: &Columns) -> Vec<Feature> {

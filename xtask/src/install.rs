@@ -32,7 +32,7 @@ pub(crate) fn works(command: Cmd<'_>) -> bool {
     command.output().is_ok()
 }
 
-/// Installs a Debian package unless `present` already holds.
+/// Installs a Debian package, or several with spaces between them, unless `present` already holds.
 pub(crate) fn system(sh: &Shell, package: &str, present: impl Fn() -> bool) -> Result<()> {
     if present() {
         return Ok(());
@@ -55,14 +55,9 @@ pub(crate) fn system(sh: &Shell, package: &str, present: impl Fn() -> bool) -> R
     if let Err(error) = apt(&["update", "-qq"]) {
         eprintln!("warning: {error:#}");
     }
-    apt(&[
-        "install",
-        "-qq",
-        "--yes",
-        "--no-install-recommends",
-        package,
-    ])
-    .with_context(advice)?;
+    let mut install = vec!["install", "-qq", "--yes", "--no-install-recommends"];
+    install.extend(package.split(' '));
+    apt(&install).with_context(advice)?;
     ensure!(
         present(),
         "`{package}` is installed, but what it should provide is still missing"
@@ -73,13 +68,7 @@ pub(crate) fn system(sh: &Shell, package: &str, present: impl Fn() -> bool) -> R
 /// Installs Python packages under `home`, and returns their prefix.
 pub(crate) fn pip(sh: &Shell, home: &Path, packages: &[&str]) -> Result<PathBuf> {
     once(sh, home, packages, |prefix| {
-        system(sh, "python3-pip", || {
-            works(cmd!(sh, "python3 -m pip --version"))
-        })?;
-        let pip = cmd!(
-            sh,
-            "python3 -m pip install --quiet --no-cache-dir --ignore-installed"
-        );
+        let pip = pip_install(sh)?;
         // Debian's pip otherwise puts `local/` after the prefix.
         show(
             pip.env("DEB_PYTHON_INSTALL_LAYOUT", "deb")
@@ -88,6 +77,17 @@ pub(crate) fn pip(sh: &Shell, home: &Path, packages: &[&str]) -> Result<PathBuf>
                 .args(packages),
         )
     })
+}
+
+/// The start of a `pip install` command that ignores what the system has.
+pub(crate) fn pip_install(sh: &Shell) -> Result<Cmd<'_>> {
+    system(sh, "python3-pip", || {
+        works(cmd!(sh, "python3 -m pip --version"))
+    })?;
+    Ok(cmd!(
+        sh,
+        "python3 -m pip install --quiet --no-cache-dir --ignore-installed"
+    ))
 }
 
 /// Installs conda-forge packages under `home`, and returns their prefix.
@@ -111,7 +111,7 @@ pub(crate) fn conda(sh: &Shell, home: &Path, packages: &[&str]) -> Result<PathBu
 }
 
 /// Runs `install` on an empty prefix, unless the same packages were completely installed there.
-fn once(
+pub(crate) fn once(
     sh: &Shell,
     home: &Path,
     packages: &[&str],
@@ -130,7 +130,7 @@ fn once(
 }
 
 /// Prints a command, then runs it with its output on stderr, as stdout belongs to the user's program.
-fn show(command: Cmd<'_>) -> Result<()> {
+pub(crate) fn show(command: Cmd<'_>) -> Result<()> {
     let shown = command.to_string();
     eprintln!("$ {shown}");
     let status = std::process::Command::from(command)

@@ -2,6 +2,7 @@
 
 mod cargo;
 mod consumers;
+mod cross;
 mod examples;
 mod features;
 mod install;
@@ -14,7 +15,7 @@ mod runtime;
 #[path = "../../tests/src/table.rs"]
 mod table;
 mod test;
-mod windows;
+mod wine;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -26,7 +27,7 @@ use xshell::{Shell, cmd};
 use runtime::Environment;
 use table::Runtime;
 
-/// The published crates, lowest layer first.
+/// The crates that users name, lowest layer first.
 const LAYERS: [&str; 3] = ["cl-sys", "cl-core", "cl-hl"];
 
 /// Runs, tests and checks the workspace, installing what that needs.
@@ -75,8 +76,8 @@ enum Task {
         /// Further record files, written on other machines through CL_TEST_RECORD
         records: Vec<PathBuf>,
     },
-    /// Check that the three crates compile for Windows
-    Windows,
+    /// Check that the three crates compile for macOS, 32-bit Android and 32-bit Windows
+    Targets,
     /// Run saxpy at each layer from outside the checkout, by git URL and from package archives
     Consumers,
     /// Generate cl-sys from the Khronos headers
@@ -100,7 +101,7 @@ enum Task {
 
 #[derive(clap::Args)]
 struct On {
-    /// pocl, intel, pocl7, oclgrind, rusticl, remote, nvidia, or the system's own device
+    /// pocl, intel, pocl7, oclgrind, rusticl, windows, remote, nvidia, or the system's own device
     #[arg(long, default_value = "system")]
     runtime: Runtime,
 }
@@ -150,7 +151,7 @@ fn perform(task: Task) -> Result<()> {
             environment.run(&bench.path, &rest.args, |_| {}, None)
         }
         Task::Features { check, records } => features::publish(check, &records),
-        Task::Windows => windows::check(sh),
+        Task::Targets => cross::check(sh),
         Task::Consumers => consumers::check(sh),
         Task::Bindgen(rest) => generate("bindgen", &rest.args),
         Task::Coverage(rest) => generate("coverage", &rest.args),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::table::{RUNTIME_VARIABLE, Runtime};
-use crate::{install, limit, oclgrind, probe, remote};
+use crate::{install, limit, oclgrind, probe, remote, wine};
 
 const INTEL: &[&str] = &["intel-opencl-rt==2026.2.1", "intel-cmplr-lib-rt==2026.2.1"];
 const POCL7: &[&str] = &["pocl-cpu=7.1"];
@@ -55,6 +55,7 @@ impl Environment {
     ) -> Result<()> {
         let mut command = match self.runtime {
             Runtime::Remote => remote::isolated(&self.home.join("prefix/bin/pocld"), program)?,
+            Runtime::Windows => wine::command(&self.home, program),
             _ => Command::new(program),
         };
         command.args(args);
@@ -62,7 +63,12 @@ impl Environment {
             command.env(cache, self.home.join("cache"));
         }
         if self.runtime != Runtime::System {
-            command.env(RUNTIME_VARIABLE, self.runtime.name());
+            // To a test, Windows is a `cfg`, and its driver has the faults of Intel's for Linux.
+            let driver = match self.runtime {
+                Runtime::Windows => Runtime::Intel,
+                runtime => runtime,
+            };
+            command.env(RUNTIME_VARIABLE, driver.name());
             // Khronos' loader needs the trailing separator.
             command.env("OCL_ICD_VENDORS", self.home.join("vendors/"));
             for other_choice in ["OCL_ICD_FILENAMES", "CL_HL_DEVICE", "POCL_DEVICES"] {
@@ -100,6 +106,7 @@ fn driver(sh: &Shell, runtime: Runtime, home: &Path) -> Result<Option<String>> {
             .context("there is no OpenCL device; PoCL provides one on any CPU")?;
             return Ok(None);
         }
+        Runtime::Windows => return wine::set_up(sh, home, INTEL).map(|()| None),
         Runtime::Pocl => registered("pocl-opencl-icd", "pocl.icd")?,
         Runtime::Rusticl => registered("mesa-opencl-icd", "rusticl.icd")?,
         Runtime::Nvidia => "libnvidia-opencl.so.1".into(),

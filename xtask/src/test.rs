@@ -10,19 +10,20 @@ use xshell::{Cmd, Shell};
 use crate::cargo::{self, Executable};
 use crate::runtime::Environment;
 use crate::table::{Feature, RECORD_VARIABLE, Runtime};
-use crate::{features, limit};
+use crate::{cross, features, limit, wine};
 
 /// What `--runtime all` stands for.
-const ALL: [Runtime; 4] = [
+const ALL: [Runtime; 5] = [
     Runtime::Pocl,
     Runtime::Intel,
     Runtime::Pocl7,
     Runtime::Oclgrind,
+    Runtime::Rusticl,
 ];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// pocl, intel, pocl7, oclgrind, `all` of those four, rusticl, remote, nvidia, or the system's own device
+    /// pocl, intel, pocl7, oclgrind, rusticl, `all` of those five, windows, remote, nvidia, or the system's own device
     #[arg(long, default_value = "system", value_parser = runtimes)]
     runtime: std::vec::Vec<Runtime>,
     #[command(flatten)]
@@ -58,25 +59,27 @@ enum Needs {
     Servers,
 }
 
-fn needs(binary: &Executable) -> Needs {
-    match binary.name.as_str() {
-        name if binary.kind == "lib" || name.starts_with("scripted_") || name == "compile_fail" => {
-            Needs::Nothing
-        }
+fn needs(name: &str) -> Needs {
+    match name {
         "remote" => Needs::Servers,
+        "compile_fail" | "layers" => Needs::Nothing,
+        // Unit tests are named after their crate.
+        _ if name.starts_with("scripted") || name.starts_with("cl_") => Needs::Nothing,
         _ => Needs::Device,
     }
 }
 
 impl Selection {
-    /// Builds the chosen binaries, or when none was chosen those that match `default`.
-    fn build(&self, command: Cmd<'_>, default: Option<&str>) -> Result<Vec<Executable>> {
-        let chosen = self.binaries.iter().map(String::as_str);
-        let names = chosen.chain(default.filter(|_| self.binaries.is_empty()));
+    /// Builds the chosen binaries, or when none was chosen those that match `default`, or all.
+    fn build(&self, command: Cmd<'_>, default: &[&str]) -> Result<Vec<Executable>> {
+        let mut names: Vec<_> = self.binaries.iter().map(String::as_str).collect();
+        if names.is_empty() {
+            names.extend(default);
+        }
         let mut built = cargo::build(
             command
                 .arg("--no-run")
-                .args(names.flat_map(|name| ["--test", name])),
+                .args(names.into_iter().flat_map(|name| ["--test", name])),
         )?;
         built.retain(|binary| matches!(binary.kind.as_str(), "lib" | "test"));
         Ok(built)
@@ -151,22 +154,26 @@ pub(crate) fn run(
         selection,
     }: &Options,
 ) -> Result<()> {
-    let remote = runtimes == &[Runtime::Remote];
+    let (remote, windows) = (
+        runtimes == &[Runtime::Remote],
+        runtimes == &[Runtime::Windows],
+    );
     let everything = selection.binaries.is_empty() && !remote;
-    let built = selection.build(cargo::test(sh), remote.then_some("remote"))?;
-    let plain: Vec<_> = built
-        .iter()
-        .filter(|binary| needs(binary) == Needs::Nothing)
-        .collect();
+    let built = if windows {
+        build_for_windows(sh, selection)?
+    } else {
+        selection.build(cargo::test(sh), if remote { &["remote"] } else { &[] })?
+    };
     let wanted = if remote {
         Needs::Servers
     } else {
         Needs::Device
     };
-    let on_device: Vec<_> = built
+    // A Windows program needs Wine, even where it needs no device.
+    let (on_device, mut plain): (Vec<_>, Vec<_>) = built
         .iter()
-        .filter(|binary| needs(binary) == wanted)
-        .collect();
+        .partition(|binary| windows || needs(&binary.name) == wanted);
+    plain.retain(|binary| needs(&binary.name) == Needs::Nothing);
     ensure!(
         !(plain.is_empty() && on_device.is_empty()),
         "nothing to run: the binary `remote`, and no other, goes with `--runtime remote`"
@@ -194,23 +201,48 @@ pub(crate) fn run(
         failures.extend(failed);
     }
 
-    let expected = |runtime| {
-        Feature::ALL
-            .iter()
-            .filter(|feature| feature.expected_on(runtime))
-            .count()
-    };
-    // Intel's runtime alone can run the examples about pipes.
-    let richest = environments.iter().max_by_key(|one| {
-        (
-            Feature::Pipes.expected_on(one.runtime),
-            expected(one.runtime),
-        )
-    });
-    if let Some(environment) = richest.filter(|_| everything) {
-        failures.extend(doctests(sh, environment, selection).err());
+    if everything && !windows {
+        for environment in for_doctests(&environments) {
+            failures.extend(doctests(sh, environment, selection).err());
+        }
     }
     crate::conclude(&failures)
+}
+
+/// Builds the device tests, and those of the program cache on the scripted driver.
+fn build_for_windows(sh: &Shell, selection: &Selection) -> Result<Vec<Executable>> {
+    // It brings the linker.
+    Environment::prepare(sh, Runtime::Windows)?;
+    let packages = cargo::packages(sh, &["--no-deps"])?;
+    let tests = packages.iter().filter(|it| it["name"] == "cl-tests");
+    let names: Vec<_> = tests
+        .flat_map(|package| cargo::list(&package["targets"]))
+        .filter(|target| target["kind"][0] == "test")
+        .map(|target| cargo::text(&target["name"]))
+        .filter(|&name| needs(name) == Needs::Device || name == "scripted_programs")
+        .collect();
+    selection.build(
+        cross::for_targets(sh, cargo::test(sh), &[wine::TARGET])?,
+        &names,
+    )
+}
+
+/// Picks the runtime on which most examples run to their end, and the one that offers least.
+fn for_doctests(environments: &[Environment]) -> Vec<&Environment> {
+    let rank = |one: &&Environment| {
+        let offers = |feature: &&Feature| feature.expected_on(one.runtime);
+        (
+            Feature::Pipes.expected_on(one.runtime),
+            Feature::ALL.iter().filter(offers).count(),
+        )
+    };
+    let richest = environments.iter().max_by_key(rank);
+    let minimal = environments
+        .iter()
+        .find(|it| it.runtime == Runtime::Rusticl);
+    let mut picked: Vec<_> = richest.into_iter().chain(minimal).collect();
+    picked.dedup_by_key(|one| one.runtime);
+    picked
 }
 
 fn doctests(sh: &Shell, environment: &Environment, selection: &Selection) -> Result<()> {
@@ -240,7 +272,7 @@ pub(crate) fn sanitized(sh: &Shell, selection: &Selection) -> Result<()> {
         ])
         .env("RUSTC_BOOTSTRAP", "1")
         .env("CARGO_ENCODED_RUSTFLAGS", "-Zsanitizer=address");
-    let built = selection.build(command, Some("scripted_*"))?;
+    let built = selection.build(command, &["scripted*"])?;
     // Tests of `mem::forget` and of failed releases leak on purpose; the driver counts the rest.
     crate::conclude(&selection.run_plain(built.iter(), &[("ASAN_OPTIONS", "detect_leaks=0")]))
 }
