@@ -1,6 +1,5 @@
 //! The operating system's handles to another API's memory and semaphores.
 
-use std::mem;
 #[cfg(unix)]
 use std::os::fd::{AsRawFd, OwnedFd};
 
@@ -72,7 +71,8 @@ impl ExternalHandle {
         };
         match attempt() {
             Ok(created) => {
-                mem::forget(self);
+                #[cfg(unix)]
+                std::mem::forget(self);
                 Ok(created)
             }
             Err(error) => Err(Refused::new(error, Some(self))),
