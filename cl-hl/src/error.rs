@@ -21,7 +21,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// ```
 #[derive(Clone, thiserror::Error)]
 #[error(transparent)]
-pub struct Error(Box<ErrorKind>);
+pub struct Error(Box<Advised>);
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{kind}{}{advice}", if advice.is_empty() { "" } else { "; " })]
+struct Advised {
+    kind: ErrorKind,
+    advice: String,
+}
 
 /// The cause of an [`Error`], for programs that react to it.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -100,6 +107,10 @@ pub enum ErrorKind {
         given: String,
     },
 
+    /// Kernels or structs that are declared in Rust differ from the program's source.
+    #[error("the declaration differs from the source:\n{}", mismatches.join("\n"))]
+    Declaration { mismatches: Vec<String> },
+
     /// A program did not compile or link.
     #[error("{cause}\n{log}")]
     Build { cause: cl_core::Error, log: String },
@@ -138,7 +149,7 @@ fn describe(code: i32) -> String {
 impl Error {
     /// Returns the cause.
     pub fn kind(&self) -> &ErrorKind {
-        &self.0
+        &self.0.kind
     }
 
     /// Returns the status code, known or not, if the error came from the driver or an event.
@@ -166,10 +177,18 @@ impl Error {
         ErrorKind::HostResources(lacking.to_string()).into()
     }
 
+    /// Ends the message with how to put it right.
+    #[cold]
+    #[allow(dead_code)]
+    pub(crate) fn with_advice(mut self, advice: impl fmt::Display) -> Self {
+        self.0.advice = advice.to_string();
+        self
+    }
+
     /// Adds the values at fault to a driver's error that has none yet.
     #[cold]
     pub(crate) fn with_detail(mut self, values: impl fmt::Display) -> Self {
-        if let ErrorKind::Driver { detail, .. } = &mut *self.0
+        if let ErrorKind::Driver { detail, .. } = &mut self.0.kind
             && detail.is_empty()
         {
             *detail = values.to_string();
@@ -187,7 +206,8 @@ impl fmt::Debug for Error {
 impl From<ErrorKind> for Error {
     #[cold]
     fn from(kind: ErrorKind) -> Self {
-        Self(Box::new(kind))
+        let advice = String::new();
+        Self(Box::new(Advised { kind, advice }))
     }
 }
 

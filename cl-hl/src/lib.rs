@@ -41,6 +41,7 @@ mod timeline;
 mod transfer;
 mod util;
 pub mod vector;
+mod worker;
 
 pub use bytemuck;
 pub use cl_core::{self, Status, Version, hook, types::*};

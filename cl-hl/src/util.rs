@@ -88,3 +88,23 @@ pub(crate) fn at_least(
     }
     .into())
 }
+
+/// Paces the search of a growing list for items that are done, so that each is looked at a few
+/// times at most.
+#[derive(Default)]
+pub(crate) struct Sweeps {
+    /// How many items the last search left.
+    left: usize,
+}
+
+impl Sweeps {
+    /// Removes the items that are done, if the list has doubled since the last search.
+    pub(crate) fn take<T>(&mut self, list: &mut Vec<T>, is_done: impl Fn(&T) -> bool) -> Vec<T> {
+        if list.len() < 2 * self.left.max(8) {
+            return Vec::new();
+        }
+        let done = list.extract_if(.., |item| is_done(item)).collect();
+        self.left = list.len();
+        done
+    }
+}

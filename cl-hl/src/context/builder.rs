@@ -111,6 +111,9 @@ impl ContextBuilder {
         let handle = first.quirks().insist(|| unsafe {
             call::create_context(properties.as_ptr(), &raw_devices, notify, key)
         })?;
+        if first.quirks().exit_races_with_work {
+            super::exit::cover_statics();
+        }
         Ok(ContextCore::new(handle, self.devices, on_error)?.public())
     }
 }

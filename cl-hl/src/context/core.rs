@@ -2,35 +2,80 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, OnceLock, Weak},
 };
 
 use cl_core::{
-    Owned, Version,
-    cl_sys::{cl_command_queue, cl_context},
+    Owned, Status, Version, call,
+    cl_sys::{CL_COMPLETE, cl_command_queue, cl_context, cl_event},
     info,
 };
 
-use super::{Attachments, Context, builder::ErrorCallback, gates::Gates};
-use crate::{Device, Error, Pool, Quirks, Result, util::lock};
+use super::{
+    Attachments, Context, admit::Enqueues, builder::ErrorCallback, deferred::Deferred,
+    health::Health, user_events::UserEvents,
+};
+use crate::{Device, Error, Quirks, Result, queue::QueueCore, util::lock, worker};
 
-/// Every live context by address, so that an adopted object joins the state of its context.
-static LIVE: Mutex<BTreeMap<usize, Weak<ContextCore>>> = Mutex::new(BTreeMap::new());
+/// Live objects by their handle's address, so that one that is adopted joins its known state.
+pub(crate) struct Registry<T>(Mutex<BTreeMap<usize, Weak<T>>>);
 
-/// What children keep alive. It does not own the attachments, which may hold children.
+impl<T> Registry<T> {
+    const fn new() -> Self {
+        Self(Mutex::new(BTreeMap::new()))
+    }
+
+    pub(crate) fn get(&self, address: usize) -> Option<Arc<T>> {
+        lock(&self.0).get(&address)?.upgrade()
+    }
+
+    /// Returns `fresh`, unless another thread has just added the same object.
+    pub(crate) fn add(&self, address: usize, fresh: Arc<T>) -> Arc<T> {
+        let mut live = lock(&self.0);
+        let entry = live.entry(address).or_default();
+        let known = entry.upgrade();
+        if known.is_none() {
+            *entry = Arc::downgrade(&fresh);
+        }
+        drop(live);
+        known.unwrap_or(fresh)
+    }
+
+    /// Removes the entry at `address` if it is that of `object`.
+    pub(crate) fn remove(&self, address: usize, object: &T) {
+        let mut live = lock(&self.0);
+        if (live.get(&address)).is_some_and(|it| std::ptr::eq(it.as_ptr(), object)) {
+            live.remove(&address);
+        }
+    }
+
+    fn all(&self) -> Vec<Arc<T>> {
+        lock(&self.0).values().filter_map(Weak::upgrade).collect()
+    }
+}
+
+static CONTEXTS: Registry<ContextCore> = Registry::new();
+
+/// What children keep alive.
 pub(crate) struct ContextCore {
     /// Every on-device queue that has been a default, since any running kernel may be using one.
     pub(crate) default_device_queues: Mutex<Vec<Owned<cl_command_queue>>>,
+    pub(crate) health: Health,
+    complete_event: OnceLock<Owned<cl_event>>,
+    /// Released after the objects above.
     handle: Owned<cl_context>,
     /// Never empty.
     pub(crate) devices: Vec<Device>,
-    pub(crate) gates: Gates,
+    /// Those of every device, since they are of one platform.
+    pub(crate) quirks: Quirks,
+    pub(crate) queues: Registry<QueueCore>,
+    pub(crate) user_events: UserEvents,
+    pub(super) deferred: Deferred,
+    pub(crate) enqueues: Enqueues,
     /// The largest allocation that every device accepts, in bytes.
     pub(crate) max_allocation: u64,
     /// What a sub-buffer's origin must be a multiple of on every device, in bytes.
     pub(crate) sub_buffer_alignment: usize,
-    /// Those of every device, since they are of one platform.
-    pub(crate) quirks: Quirks,
     attachments: Mutex<Weak<Attachments>>,
     _on_error: Option<ErrorCallback>,
 }
@@ -41,6 +86,8 @@ impl ContextCore {
         devices: Vec<Device>,
         on_error: Option<ErrorCallback>,
     ) -> Result<Arc<Self>> {
+        // The first answer notes the process.
+        worker::is_forked();
         let mut max_allocation = isize::MAX as u64;
         let mut sub_buffer_alignment = 1;
         for device in &devices {
@@ -49,33 +96,27 @@ impl ContextCore {
                 sub_buffer_alignment.max(device.mem_base_addr_align()? as usize / 8);
         }
         let fresh = Arc::new(Self {
-            quirks: *devices[0].quirks(),
-            handle,
-            devices,
-            gates: Gates::default(),
             default_device_queues: Mutex::default(),
+            health: Health::default(),
+            complete_event: OnceLock::new(),
+            handle,
+            quirks: *devices[0].quirks(),
+            enqueues: Enqueues::new(devices[0].quirks()),
+            devices,
+            queues: Registry::new(),
+            user_events: UserEvents::default(),
+            deferred: Deferred::default(),
             max_allocation,
             sub_buffer_alignment,
             attachments: Mutex::default(),
             _on_error: on_error,
         });
-        let mut live = lock(&LIVE);
-        live.retain(|_, core| core.strong_count() > 0);
-        let entry = live.entry(fresh.raw().addr()).or_default();
-        let known = entry.upgrade();
-        if known.is_none() {
-            *entry = Arc::downgrade(&fresh);
-        }
-        drop(live);
-        Ok(known.unwrap_or(fresh))
+        Ok(CONTEXTS.add(fresh.raw().addr(), fresh))
     }
 
     pub(super) fn adopt(handle: Owned<cl_context>) -> Result<Arc<Self>> {
-        let known = lock(&LIVE)
-            .get(&handle.as_raw().addr())
-            .and_then(Weak::upgrade);
-        if let Some(core) = known {
-            return Ok(core);
+        if let Some(known) = Self::known(handle.as_raw()) {
+            return Ok(known);
         }
         // SAFETY: `handle` keeps the context alive.
         let devices = unsafe { info::context::devices(handle.as_raw()) }?;
@@ -95,7 +136,28 @@ impl ContextCore {
     /// `raw` is a live context.
     pub(crate) unsafe fn of(raw: cl_context) -> Result<Arc<Self>> {
         // SAFETY: the caller keeps the context alive.
-        Self::adopt(unsafe { Owned::from_raw_retained(raw) }?)
+        let adopt = || Self::adopt(unsafe { Owned::from_raw_retained(raw) }?);
+        Self::known(raw).map_or_else(adopt, Ok)
+    }
+
+    /// A poisoned context that users have let go of is forgotten, so that a plug-in can carry on
+    /// in its host's. The objects that are left of it stay refused.
+    fn known(raw: cl_context) -> Option<Arc<Self>> {
+        let known = CONTEXTS.get(raw.addr())?;
+        if known.health.is_poisoned() && lock(&known.attachments).strong_count() == 0 {
+            CONTEXTS.remove(raw.addr(), &known);
+            return None;
+        }
+        Some(known)
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn all() -> Vec<Arc<Self>> {
+        CONTEXTS.all()
+    }
+
+    pub(super) fn queues(&self) -> Vec<Arc<QueueCore>> {
+        self.queues.all()
     }
 
     #[inline]
@@ -106,35 +168,47 @@ impl ContextCore {
     /// Fails if the context is poisoned.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
-        self.gates.check()
+        self.health.check()
+    }
+
+    /// Fails if the context is poisoned, or a command is known to have failed. It follows a wait.
+    pub(crate) fn check_after_wait(&self) -> Result<()> {
+        if self.quirks.only_own_event_shows_failure {
+            return self.health.check_ended();
+        }
+        self.check()
     }
 
     /// Whether any command waits on an unfinished user event.
     #[inline]
     pub(crate) fn waits_on_user_event(&self) -> bool {
-        self.gates.is_gated()
+        self.user_events.any_open()
     }
 
     /// Whether no command waits on an unfinished user event, and nothing has failed.
     #[inline]
     pub(crate) fn runs_freely(&self) -> bool {
-        self.gates.is_calm()
+        !self.waits_on_user_event() && !self.health.is_poisoned()
     }
 
-    /// Drops `value` once the user events that commands wait on now are settled, so usually at once.
-    pub(crate) fn release(&self, value: impl Send + 'static) {
-        self.gates.drop_when_clear(value);
+    /// Returns an event that is complete, for a wait list that must not be empty.
+    pub(crate) fn complete_event(&self) -> Result<cl_event> {
+        if let Some(event) = self.complete_event.get() {
+            return Ok(event.as_raw());
+        }
+        // SAFETY: the context is live, and the event's status is set once.
+        let event = unsafe {
+            let event = call::create_user_event(self.raw())?;
+            call::set_user_event_status(event.as_raw(), CL_COMPLETE)?;
+            event
+        };
+        Ok(self.complete_event.get_or_init(|| event).as_raw())
     }
 
     /// Returns the handle that users hold.
     pub(crate) fn public(self: &Arc<Self>) -> Context {
         let mut slot = lock(&self.attachments);
-        let attachments = slot.upgrade().unwrap_or_else(|| {
-            Arc::new(Attachments {
-                pool: Pool::new(self),
-                values: Mutex::default(),
-            })
-        });
+        let attachments = (slot.upgrade()).unwrap_or_else(|| Arc::new(Attachments::new(self)));
         *slot = Arc::downgrade(&attachments);
         Context {
             core: self.clone(),
@@ -142,10 +216,33 @@ impl ContextCore {
         }
     }
 
+    /// If `status` means that the driver is out of memory, frees the pool's idle blocks, and says
+    /// whether there were any. Some drivers only allocate when a command first uses an object.
+    pub(crate) fn trim_after(&self, status: Option<Status>) -> bool {
+        use Status::*;
+        let is_out_of_memory = matches!(
+            status,
+            Some(CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_RESOURCES | CL_OUT_OF_HOST_MEMORY)
+        );
+        // While a user event is open nothing would be released.
+        is_out_of_memory && !self.waits_on_user_event() && self.trim_pool()
+    }
+
     /// Frees the pool's idle blocks, and says whether there were any.
     pub(crate) fn trim_pool(&self) -> bool {
         let attachments = lock(&self.attachments).upgrade();
-        attachments.is_some_and(|attachments| attachments.pool.trim() > 0)
+        attachments.is_some_and(|it| it.pool.get().is_some_and(|pool| pool.free() > 0))
+    }
+
+    /// Makes a driver call, and again if [trimming](Self::trim_after) may help.
+    pub(crate) fn retry_after_trim<T>(
+        &self,
+        mut call: impl FnMut() -> cl_core::Result<T>,
+    ) -> cl_core::Result<T> {
+        match call() {
+            Err(error) if self.trim_after(error.status()) => call(),
+            outcome => outcome,
+        }
     }
 
     /// Checks that a device is one of these, which not every driver does.
@@ -164,5 +261,11 @@ impl ContextCore {
         self.devices
             .iter()
             .try_for_each(|device| device.require_version(feature, needed))
+    }
+}
+
+impl Drop for ContextCore {
+    fn drop(&mut self) {
+        CONTEXTS.remove(self.raw().addr(), self);
     }
 }

@@ -1,29 +1,24 @@
 //! Contexts: the devices that share memory, programs and events.
 
+mod admit;
+mod attachments;
 mod builder;
 mod core;
-mod gates;
-mod held;
+mod deferred;
+mod exit;
+mod health;
+pub(crate) mod user_events;
 
-use std::{
-    any::{Any, TypeId},
-    collections::HashMap,
-    fmt,
-    sync::{Arc, Mutex},
-};
+use std::{fmt, sync::Arc};
 
+use attachments::Attachments;
+pub(crate) use attachments::IdleMemory;
 pub use builder::ContextBuilder;
 use cl_core::{Owned, Version, call, cl_sys::cl_context};
-pub(crate) use held::Held;
+pub(crate) use deferred::Held;
 
 pub(crate) use self::core::ContextCore;
-use crate::{Device, Pool, Result, event::notifier, raw::raw_handle, util::lock};
-
-/// What is kept for as long as a [`Context`] or a [`Queue`](crate::Queue) of it is alive.
-struct Attachments {
-    pool: Pool,
-    values: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
-}
+use crate::{Device, Result, event::notifier, raw::raw_handle};
 
 /// Groups devices so that they can share memory, programs and events.
 ///
@@ -41,7 +36,7 @@ struct Attachments {
 #[doc(alias = "cl_context")]
 pub struct Context {
     pub(crate) core: Arc<ContextCore>,
-    attachments: Arc<Attachments>,
+    pub(crate) attachments: Arc<Attachments>,
 }
 
 impl Context {
@@ -61,34 +56,6 @@ impl Context {
     /// Returns the devices, in the order they were given. There is at least one.
     pub fn devices(&self) -> &[Device] {
         &self.core.devices
-    }
-
-    /// Returns the context's pool of reusable buffers.
-    pub fn pool(&self) -> &Pool {
-        &self.attachments.pool
-    }
-
-    /// Returns the context's one value of type `T`, calling `init` if there is none yet.
-    ///
-    /// A library keeps its programs or scratch memory here. The value is dropped with the last
-    /// `Context` or [`Queue`](crate::Queue), so it must not hold either, or it leaks. Racing
-    /// threads may each call `init`; all get the same value.
-    ///
-    /// # Errors
-    /// Returns the error of `init`, and keeps nothing.
-    pub fn cached<T: Any + Send + Sync>(&self, init: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let key = TypeId::of::<T>();
-        let known = lock(&self.attachments.values).get(&key).cloned();
-        if let Some(Ok(value)) = known.map(Arc::downcast) {
-            return Ok(value);
-        }
-        // `init` may use the cache itself, so it runs without the lock.
-        let fresh = Arc::new(init()?);
-        let kept = lock(&self.attachments.values)
-            .entry(key)
-            .or_insert_with(|| fresh.clone())
-            .clone();
-        Ok(kept.downcast().unwrap_or(fresh))
     }
 
     /// Runs `callback` on the callback thread once the driver has destroyed the context.

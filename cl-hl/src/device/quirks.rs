@@ -10,6 +10,7 @@ enum Driver {
     Pocl(u32),
     IntelCpu,
     IntelGpu,
+    Amd,
     Apple,
     Clvk,
     Nvidia,
@@ -29,6 +30,7 @@ impl Driver {
                 Self::Pocl(major.unwrap_or(0))
             }
             "Intel(R) OpenCL" => Self::IntelCpu,
+            "AMD Accelerated Parallel Processing" => Self::Amd,
             "Apple" => Self::Apple,
             "clvk" => Self::Clvk,
             "Oclgrind" => Self::Oclgrind,
@@ -71,8 +73,21 @@ quirks! {
     flush_runs_the_queue: Oclgrind,
     /// A kernel runs on the thread that waits for it, and two such threads abort.
     runs_one_queue_at_a_time: Oclgrind,
-    /// A failed command stays on the lists of its other dependencies after it is freed.
-    frees_failed_commands_early: Pocl(..7),
+    /// A command that fails crashes the process if its event has been released, or if another of
+    /// its dependencies ends meanwhile.
+    fails_commands_unsafely: Pocl(_),
+    /// A blocking call, or `clFinish`, returns only once the queue is empty (PoCL), or at once if
+    /// the queue has been flushed (Rusticl).
+    blocking_calls_misbehave: Pocl(_) | Rusticl,
+    /// A blocking call, or `clFinish`, fails if any earlier command has, so it needs no event.
+    blocking_calls_report_failure: Nvidia,
+    /// A command's failure shows in its own event, and neither in later ones nor in any call.
+    only_own_event_shows_failure: Amd,
+    /// A transfer with an empty wait list goes through staging memory, which is copied without
+    /// seeing that the queue is behind a user event.
+    stages_past_user_events: IntelGpu,
+    /// A thread that compiles a kernel for its first launch crashes during `exit`.
+    exit_races_with_work: Pocl(_),
     /// While an event has a callback a thread spins, and the callback comes up to 20 ms late.
     callbacks_spin: Nvidia,
 
@@ -92,6 +107,10 @@ quirks! {
     buffer_images_misbehave: Pocl(_) | Rusticl,
     /// An address of SVM has one mapping at most, and the second unmap is refused.
     maps_svm_once: Nvidia,
+    /// Memory is allocated at its first use, and the process crashes if that fails.
+    crashes_when_allocation_fails: Pocl(_),
+    /// A copy between a buffer and a part of a 1D image array is refused.
+    refuses_copies_of_array_parts: Nvidia,
     /// A fill that is given no event may be dropped.
     fill_needs_event: Apple,
     /// A map for writing is refused if it ends where a live mapping starts.
@@ -109,6 +128,8 @@ quirks! {
     cache_ignores_includes: Nvidia,
     /// A kernel's name of over 250 bytes aborts the process or overruns the heap.
     long_kernel_names_crash: Pocl(..7) | Nvidia,
+    /// Listing the kernels of a program overruns the heap if a name is long.
+    overruns_kernel_names: Nvidia,
     /// Argument information is hidden unless the link has `-cl-kernel-arg-info` too. The
     /// specification has no such linker option, and Intel's runtime refuses it.
     links_with_argument_flag: Pocl(_),

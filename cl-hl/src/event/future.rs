@@ -1,8 +1,10 @@
 //! Reacting to an event without blocking: `.await` and closures.
 
 use std::{
+    collections::BTreeMap,
     mem,
     pin::Pin,
+    ptr,
     task::{Context, Poll, Waker},
 };
 
@@ -14,7 +16,8 @@ use crate::{Result, util::lock};
 pub(super) enum Watch {
     #[default]
     Idle,
-    Waiting(Vec<Waker>),
+    /// By the addresses that `Waker::will_wake` compares.
+    Waiting(BTreeMap<[usize; 2], Waker>),
     Ended(Result<()>),
 }
 
@@ -26,7 +29,8 @@ impl Event {
     /// is fine there. A panic in one goes to the [hook](crate::hook).
     ///
     /// # Errors
-    /// Fails, dropping `callback` uncalled, if the queue cannot be flushed or the thread started.
+    /// Fails, dropping `callback` uncalled, if the queue cannot be flushed or the thread started,
+    /// or in a forked child: drivers do not survive `fork`.
     #[doc(alias = "clSetEventCallback")]
     pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
         self.flush()?;
@@ -38,7 +42,7 @@ impl Event {
         let before = mem::replace(&mut *lock(&self.0.watch), Watch::Ended(outcome));
         if let Watch::Waiting(wakers) = before {
             wakers
-                .into_iter()
+                .into_values()
                 .for_each(|waker| notifier::contain(|| waker.wake()));
         }
     }
@@ -54,13 +58,14 @@ impl Future for Event {
             return Poll::Ready(self.wait());
         }
         let waker = task.waker().clone();
+        let key = [waker.data().addr(), ptr::from_ref(waker.vtable()).addr()];
         let mut watch = lock(&self.0.watch);
         match &mut *watch {
             Watch::Ended(outcome) => return Poll::Ready(outcome.clone()),
-            Watch::Waiting(wakers) if wakers.iter().any(|known| known.will_wake(&waker)) => {}
-            Watch::Waiting(wakers) => wakers.push(waker),
+            Watch::Waiting(wakers) if wakers.contains_key(&key) => {}
+            Watch::Waiting(wakers) => drop(wakers.insert(key, waker)),
             Watch::Idle => {
-                *watch = Watch::Waiting(vec![waker]);
+                *watch = Watch::Waiting([(key, waker)].into());
                 drop(watch);
                 let event = self.clone();
                 if let Err(error) = self.on_complete(move |outcome| event.announce(outcome)) {

@@ -1,6 +1,7 @@
 //! Events: the state of one command, and ways to wait for it.
 
 mod exit;
+mod failure;
 mod future;
 pub(crate) mod notifier;
 mod user;
@@ -8,13 +9,13 @@ mod wait;
 
 use std::{
     fmt,
-    sync::{Arc, Mutex, atomic::AtomicI32},
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
 use cl_core::{
     Owned, Version,
-    cl_sys::{CL_SUBMITTED, cl_event},
+    cl_sys::cl_event,
     info,
     types::{CommandType, ExecutionStatus},
 };
@@ -46,12 +47,13 @@ struct EventCore {
     origin: Origin,
     context: Arc<ContextCore>,
     watch: Mutex<future::Watch>,
+    /// A marker just ahead of a command whose own event does not time all of it.
+    lead: OnceLock<Event>,
 }
 
 enum Origin {
     Command(Arc<QueueCore>),
-    /// A [`UserEvent`], with the status that this crate has given it.
-    Gate(AtomicI32),
+    User(user::State),
     /// An adopted user event, or another API's fence.
     Foreign,
 }
@@ -97,6 +99,7 @@ impl Event {
             origin,
             context,
             watch: Mutex::default(),
+            lead: OnceLock::new(),
         }))
     }
 
@@ -108,12 +111,11 @@ impl Event {
         )
     }
 
-    fn of_gate(handle: Owned<cl_event>, context: &Arc<ContextCore>) -> Self {
-        Self::new(
-            handle,
-            Origin::Gate(AtomicI32::new(CL_SUBMITTED)),
-            context.clone(),
-        )
+    /// Makes the profile begin where `lead` ends.
+    pub(crate) fn begins_after(&self, lead: Option<Event>) {
+        if let Some(lead) = lead {
+            self.0.lead.get_or_init(|| lead);
+        }
     }
 
     /// Returns how far the command has come, without waiting.
@@ -174,8 +176,17 @@ impl Event {
                 completed: ended.max(Duration::from_nanos(completed)),
             })
         };
-        read().map_err(|error: crate::Error| {
+        let own = read().map_err(|error: crate::Error| {
             error.with_detail("the command must have ended, on a queue built with `profiling()`")
+        })?;
+        let Some(lead) = self.0.lead.get().map(Event::profile).transpose()? else {
+            return Ok(own);
+        };
+        Ok(Profile {
+            queued: own.queued.min(lead.queued),
+            submitted: own.submitted.min(lead.submitted),
+            started: own.started.min(lead.ended),
+            ..own
         })
     }
 
@@ -219,7 +230,7 @@ impl Event {
     pub(crate) fn queue_core(&self) -> Option<&Arc<QueueCore>> {
         match &self.0.origin {
             Origin::Command(queue) => Some(queue),
-            Origin::Gate(_) | Origin::Foreign => None,
+            Origin::User(_) | Origin::Foreign => None,
         }
     }
 

@@ -11,7 +11,6 @@ use std::{
     panic::{self, AssertUnwindSafe},
     ptr,
     sync::{Condvar, Mutex, PoisonError},
-    thread,
     time::{Duration, Instant},
 };
 
@@ -21,8 +20,12 @@ use cl_core::{
     hook::{self, Incident},
 };
 
-use super::{Event, wait::poll_pause};
-use crate::{Error, Result, event::exit, util::lock};
+use super::{Event, exit};
+use crate::{
+    Error, Result,
+    util::lock,
+    worker::{self, poll_pause},
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -30,7 +33,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const POLL_COST: Duration = Duration::from_micros(10);
 
 type Job = Box<dyn FnOnce() + Send>;
-type Callback = Box<dyn FnOnce(Result<()>) + Send>;
+pub(crate) type Callback = Box<dyn FnOnce(Result<()>) + Send>;
 
 struct Watched {
     event: Event,
@@ -69,14 +72,14 @@ static WAKE: Condvar = Condvar::new();
 
 /// Starts the thread unless it runs.
 pub(crate) fn start() -> Result<()> {
+    if worker::is_forked() {
+        return Err(Error::invalid(
+            "this process is a fork of one that used OpenCL, and drivers do not survive `fork`",
+        ));
+    }
     let mut inbox = lock(&INBOX);
     if !inbox.started {
-        let thread = thread::Builder::new()
-            .name("cl-hl callbacks".into())
-            .spawn(run);
-        thread.map_err(|error| {
-            Error::host_resources(format!("cannot start the callback thread: {error}"))
-        })?;
+        worker::spawn("callbacks", 2 << 20, run)?;
         inbox.started = true;
         exit::arm();
     }
@@ -89,9 +92,27 @@ pub(crate) fn post(job: Job) {
     WAKE.notify_one();
 }
 
+/// Runs `callback` on the thread with the outcome of an event that has ended.
+pub(super) fn post_outcome(event: Event, callback: Callback) {
+    post(Box::new(move || deliver(event, callback)));
+}
+
+fn deliver(event: Event, callback: Callback) {
+    let outcome = event.wait();
+    drop(event);
+    contain(|| callback(outcome));
+}
+
 /// Runs `callback` on the thread once the event, which the caller has flushed, has ended.
 pub(crate) fn watch(event: &Event, callback: Callback) -> Result<()> {
     start()?;
+    let Some(callback) = event.keep_callback(callback) else {
+        return Ok(());
+    };
+    if event.user_status().is_some() {
+        post_outcome(event.clone(), callback);
+        return Ok(());
+    }
     let mut inbox = lock(&INBOX);
     let key = inbox.next_key;
     inbox.next_key = key.wrapping_add(1);
@@ -126,7 +147,7 @@ pub(crate) fn watch(event: &Event, callback: Callback) -> Result<()> {
     Ok(())
 }
 
-/// Looks at the watched events now, since a user event has just been settled.
+/// Looks at the watched events now, since a user event has just failed.
 pub(super) fn poll_now() {
     if let Some(next_poll) = &mut lock(&INBOX).next_poll {
         *next_poll = Instant::now();
@@ -185,13 +206,8 @@ fn run() {
             .filter(|(_, event)| event.has_ended().unwrap_or(true));
         for key in signalled.into_iter().chain(ended.map(|(key, _)| key)) {
             let entry = lock(&INBOX).watched.remove(&key);
-            if let Some(Watched {
-                event, callback, ..
-            }) = entry
-            {
-                let outcome = event.wait();
-                drop(event);
-                contain(|| callback(outcome));
+            if let Some(watched) = entry {
+                deliver(watched.event, watched.callback);
             }
         }
     }

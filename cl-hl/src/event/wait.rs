@@ -1,9 +1,6 @@
 //! Blocking on events, and learning for certain that a command has ended.
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
 use cl_core::{
     call, cl_sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST as EVENT_FAILED, info,
@@ -11,18 +8,13 @@ use cl_core::{
 };
 
 use super::{Event, Origin};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, worker::poll_until};
 
 /// How often a failing wait is repeated before the command's fate counts as unknown.
 const ATTEMPTS: usize = 3;
 
 /// The driver could not say whether a command has ended, so it may still use its host memory.
 pub(crate) struct Unknown(pub(crate) Error);
-
-/// How long to leave an event alone that has been waited for so long.
-pub(super) fn poll_pause(waited: Duration) -> Duration {
-    (waited / 16).clamp(Duration::from_micros(20), Duration::from_millis(2))
-}
 
 impl Event {
     /// Blocks until the command has ended.
@@ -57,17 +49,17 @@ impl Event {
     /// # Errors
     /// As [`wait`](Self::wait).
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        let begun = Instant::now();
         self.flush()?;
-        while !self.has_ended()? {
-            let waited = begun.elapsed();
-            if waited >= timeout {
-                return Ok(false);
-            }
-            // Polling needs no other thread, so this also works inside a callback.
-            thread::sleep(poll_pause(waited).min(timeout - waited));
+        // Polling needs no other thread, so this also works inside a callback.
+        let mut has_ended = Ok(false);
+        poll_until(timeout, || {
+            has_ended = self.has_ended();
+            !matches!(has_ended, Ok(false))
+        });
+        if has_ended? {
+            return self.wait().map(|()| true);
         }
-        self.wait().map(|()| true)
+        Ok(false)
     }
 
     /// Says, without blocking, whether the command has ended. It flushes the command's queue.
@@ -81,11 +73,11 @@ impl Event {
     /// Waits even on a poisoned context, and returns the command's outcome once it is sure that
     /// the command touches no more memory.
     pub(crate) fn settle(&self) -> Result<Result<()>, Unknown> {
-        self.fail_stranded_gates();
+        self.fail_stranded_user_events();
         let mut attempt = 1;
         loop {
-            // A gate that has failed is never sent to the driver, where the wait may hang.
-            if let Some(code) = self.gate_status().filter(|&code| code < 0) {
+            // The wait for a user event that has failed may hang in the driver.
+            if let Some(code) = self.user_status().filter(|&code| code < 0) {
                 return Ok(Err(self.failure(code)));
             }
             // SAFETY: `self` keeps the event alive.
@@ -93,7 +85,7 @@ impl Event {
             // Some drivers end the wait with success when the command has failed.
             match (waited, self.driver_status()) {
                 (_, Ok(ExecutionStatus::Failed(code))) => return Ok(Err(self.failure(code))),
-                (Ok(()), status) => return Ok(status.and(self.0.context.check())),
+                (Ok(()), status) => return Ok(status.and(self.0.context.check_after_wait())),
                 // Intel's runtime says so only here, and calls the command complete.
                 (Err(error), Ok(ExecutionStatus::Complete))
                     if error.code() == Some(EVENT_FAILED) =>
@@ -128,6 +120,17 @@ impl Event {
         ))
     }
 
+    /// Whether the driver calls the command complete. This flushes nothing.
+    pub(crate) fn is_seen_complete(&self) -> bool {
+        matches!(self.driver_status(), Ok(ExecutionStatus::Complete))
+    }
+
+    /// Whether the driver no longer calls the command pending, even in a poisoned context.
+    pub(crate) fn is_seen_ended(&self) -> bool {
+        use ExecutionStatus::{Queued, Running, Submitted};
+        !matches!(self.driver_status(), Ok(Queued | Submitted | Running))
+    }
+
     /// Fails if the event has; some drivers hang or skip a command that waits on such a one.
     pub(crate) fn check_not_failed(&self) -> Result<()> {
         match self.driver_status()? {
@@ -142,7 +145,7 @@ impl Event {
     }
 
     pub(super) fn driver_status(&self) -> Result<ExecutionStatus> {
-        if let Some(code) = self.gate_status().filter(|&code| code < 0) {
+        if let Some(code) = self.user_status().filter(|&code| code < 0) {
             return Ok(ExecutionStatus::Failed(code));
         }
         // SAFETY: `self` keeps the event alive.
@@ -153,27 +156,12 @@ impl Event {
         Ok(status)
     }
 
-    /// Describes the event's failure.
-    ///
-    /// A failed command leaves its context undefined, and so poisons it. A dependant's own code is
-    /// arbitrary, so the error names the context's first failure.
+    /// Describes the event's failure. That of a command poisons the context.
     pub(super) fn failure(&self, code: i32) -> Error {
-        let Origin::Command(_) = self.0.origin else {
-            return ErrorKind::EventFailed {
-                what: "a user event (dropped or failed)",
-                code,
-            }
-            .into();
-        };
-        let (gates, own) = (
-            &self.0.context.gates,
-            ErrorKind::EventFailed {
-                what: "a command",
-                code,
-            }
-            .into(),
-        );
-        gates.poison(&own);
-        gates.check().err().unwrap_or(own)
+        if let Origin::Command(_) = self.0.origin {
+            return self.0.context.health.command_failed(code);
+        }
+        let what = "a user event (dropped or failed)";
+        ErrorKind::EventFailed { what, code }.into()
     }
 }

@@ -1,6 +1,7 @@
 //! Reusing the memory of dropped buffers.
 
 use std::{
+    any::Any,
     collections::{BTreeMap, VecDeque},
     fmt, mem,
     mem::MaybeUninit,
@@ -8,10 +9,13 @@ use std::{
 };
 
 use bytemuck::Pod;
-use cl_core::Status;
 
 use super::{Buffer, BufferBuilder, Memory, builder::allocation_size};
-use crate::{Queue, Result, context::ContextCore, util::lock};
+use crate::{
+    Context, Queue, Result,
+    context::{ContextCore, IdleMemory},
+    util::lock,
+};
 
 /// Sizes are rounded up to this many binary digits, which wastes under 1/16.
 const SIZE_DIGITS: u32 = 5;
@@ -75,7 +79,7 @@ pub(super) struct Lease {
 }
 
 impl Pool {
-    pub(crate) fn new(context: &Arc<ContextCore>) -> Self {
+    fn new(context: &Arc<ContextCore>) -> Self {
         // A device's largest allocation is at least a quarter of its memory.
         let stats = PoolStats {
             cap_bytes: context.max_allocation / 2,
@@ -162,29 +166,19 @@ impl Pool {
     }
 }
 
-impl ContextCore {
-    /// Makes a driver call, and again after trimming the pool if it ran out of memory. Some
-    /// drivers only allocate when a command first uses an object.
-    pub(crate) fn retry_after_trim<T>(
-        &self,
-        mut call: impl FnMut() -> cl_core::Result<T>,
-    ) -> cl_core::Result<T> {
-        const OUT_OF_MEMORY: [Status; 3] = [
-            Status::CL_MEM_OBJECT_ALLOCATION_FAILURE,
-            Status::CL_OUT_OF_RESOURCES,
-            Status::CL_OUT_OF_HOST_MEMORY,
-        ];
-        call().or_else(|error| {
-            let out_of_memory = error
-                .status()
-                .is_some_and(|status| OUT_OF_MEMORY.contains(&status));
-            // While a gate is open nothing would be released.
-            if out_of_memory && !self.waits_on_user_event() && self.trim_pool() {
-                call()
-            } else {
-                Err(error)
-            }
-        })
+impl Context {
+    /// Returns the context's pool of reusable buffers.
+    pub fn pool(&self) -> &Pool {
+        let pool = (self.attachments.pool).get_or_init(|| Box::new(Pool::new(&self.core)));
+        (&**pool as &dyn Any)
+            .downcast_ref()
+            .expect("only this function fills the slot")
+    }
+}
+
+impl IdleMemory for Pool {
+    fn free(&self) -> u64 {
+        self.trim()
     }
 }
 

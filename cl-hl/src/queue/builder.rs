@@ -1,13 +1,15 @@
 //! Creating a queue.
 
+use std::sync::Arc;
+
 use cl_core::{
     Version, call,
     cl_sys::{self, cl_queue_properties, ext::KhrCreateCommandQueue},
     types::QueueProperties,
 };
 
-use super::{Queue, QueueCore};
-use crate::{Context, Device, Result, Timeline, context::Held, timeline::Track};
+use super::{Observer, Queue, QueueCore};
+use crate::{Context, Device, Result, context::Held};
 
 /// How urgent a queue's work is beside that of the device's other queues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +52,7 @@ pub struct QueueBuilder {
     properties: QueueProperties,
     priority: Option<Priority>,
     throttle: Option<Throttle>,
-    recorder: Option<Track>,
+    pub(crate) observer: Option<Arc<dyn Observer>>,
 }
 
 impl QueueBuilder {
@@ -61,7 +63,7 @@ impl QueueBuilder {
             properties: QueueProperties::empty(),
             priority: None,
             throttle: None,
-            recorder: None,
+            observer: None,
         }
     }
 
@@ -75,12 +77,6 @@ impl QueueBuilder {
     pub fn profiling(mut self) -> Self {
         self.properties |= QueueProperties::PROFILING_ENABLE;
         self
-    }
-
-    /// Records the device times of the queue's commands on `timeline`, under `name`.
-    pub fn record(mut self, timeline: &Timeline, name: &str) -> Self {
-        self.recorder = Some(timeline.recorder(name));
-        self.profiling()
     }
 
     /// Hints at the queue's priority, through `cl_khr_priority_hints`.
@@ -159,7 +155,8 @@ impl QueueBuilder {
             Held::new(handle, &context.core),
             self.device,
             self.properties,
-            self.recorder,
+            self.observer,
+            false,
         )?;
         Ok(core.public())
     }

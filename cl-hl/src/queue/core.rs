@@ -1,6 +1,10 @@
 //! The state behind a queue, which events and memory refer to.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::{
+    fmt::Debug,
+    sync::{Arc, Mutex, Weak},
+    time::Instant,
+};
 
 use cl_core::{Owned, call, cl_sys::cl_command_queue, info, types::QueueProperties};
 
@@ -9,22 +13,48 @@ use super::{
     submit::{UNRECORDED, mark},
 };
 use crate::{
-    Device, Error, Event, Result,
+    Context, Device, Error, Event, Result,
     context::{ContextCore, Held},
-    timeline::Track,
     util::{lock, report},
 };
+
+/// Is told of each command of a queue that does any work.
+pub(crate) trait Observer: Debug + Send + Sync + std::panic::RefUnwindSafe {
+    fn enqueued(&self, label: &str, when: Instant, event: &Event);
+}
 
 /// Its address is the queue's identity for [`Tracker`](super::Tracker).
 pub(crate) struct QueueCore {
     handle: Held<cl_command_queue>,
     pub(crate) device: Device,
     pub(crate) out_of_order: bool,
+    pub(crate) is_profiled: bool,
+    /// Whether other code made it, and so answers for its end.
+    pub(crate) is_adopted: bool,
+    /// Whether every command gets an event.
+    pub(super) wants_events: bool,
     /// The device's local memory in bytes, kept for the check at each launch.
     pub(crate) local_memory: u64,
-    pub(super) recorder: Option<Track>,
-    /// Alive while a [`Queue`] is, through which alone memory is used.
-    handles: Mutex<Weak<()>>,
+    pub(super) observer: Option<Arc<dyn Observer>>,
+    handles: Mutex<Weak<Handles>>,
+}
+
+/// Alive while a [`Queue`] is, through which alone memory is used.
+pub(super) struct Handles {
+    queue: Arc<QueueCore>,
+    pub(super) context: Context,
+}
+
+impl Drop for Handles {
+    fn drop(&mut self) {
+        self.context.attachments.abandoned.add(&self.queue);
+    }
+}
+
+impl Drop for QueueCore {
+    fn drop(&mut self) {
+        self.context().queues.remove(self.raw().addr(), self);
+    }
 }
 
 impl QueueCore {
@@ -32,48 +62,62 @@ impl QueueCore {
         handle: Held<cl_command_queue>,
         device: Device,
         properties: QueueProperties,
-        recorder: Option<Track>,
+        observer: Option<Arc<dyn Observer>>,
+        is_adopted: bool,
     ) -> Result<Arc<Self>> {
-        let out_of_order = properties.contains(QueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE);
-        let local_memory = device.local_mem_size()?;
-        Ok(Arc::new(Self {
+        let context = handle.context.clone();
+        let fresh = Arc::new(Self {
+            out_of_order: properties.contains(QueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE),
+            is_profiled: properties.contains(QueueProperties::PROFILING_ENABLE),
+            is_adopted,
+            wants_events: observer.is_some() || context.quirks.only_own_event_shows_failure,
+            local_memory: device.local_mem_size()?,
             handle,
             device,
-            out_of_order,
-            local_memory,
-            recorder,
+            observer,
             handles: Mutex::default(),
-        }))
+        });
+        Ok(context.queues.add(fresh.raw().addr(), fresh))
     }
 
+    /// A queue that is known already keeps its identity, so its memory need not move.
     pub(crate) fn adopt(handle: Owned<cl_command_queue>) -> Result<Arc<Self>> {
         let raw = handle.as_raw();
-        // SAFETY: `handle` keeps the queue alive, and the queue its context and device.
-        let (context, device, properties) = unsafe {
-            (
-                ContextCore::of(info::queue::context(raw)?)?,
-                Device::from_raw_retained(info::queue::device(raw)?)?,
-                info::queue::properties(raw)?,
-            )
-        };
+        // SAFETY: `handle` keeps the queue alive, and the queue its context.
+        let context = unsafe { ContextCore::of(info::queue::context(raw)?) }?;
+        let handle = Held::new(handle, &context);
+        if let Some(known) = context.queues.get(raw.addr()) {
+            return Ok(known);
+        }
+        // SAFETY: as above.
+        let (device, properties) =
+            unsafe { (info::queue::device(raw)?, info::queue::properties(raw)?) };
         if properties.contains(QueueProperties::ON_DEVICE) {
             return Err(Error::invalid(
                 "an on-device queue takes no commands from the host",
             ));
         }
-        Self::new(Held::new(handle, &context), device, properties, None)
+        let device = match context.devices.iter().find(|it| it.as_raw() == device) {
+            Some(known) => known.clone(),
+            // SAFETY: the queue keeps its device alive.
+            None => unsafe { Device::from_raw_retained(device) }?,
+        };
+        Self::new(handle, device, properties, None, true)
     }
 
     /// Returns the handle that users hold.
     pub(crate) fn public(self: &Arc<Self>) -> Queue {
-        let context = self.context().public();
-        let mut handles = lock(&self.handles);
-        let alive = handles.upgrade().unwrap_or_default();
-        *handles = Arc::downgrade(&alive);
+        let mut slot = lock(&self.handles);
+        let handles = slot.upgrade().unwrap_or_else(|| {
+            Arc::new(Handles {
+                queue: self.clone(),
+                context: self.context().public(),
+            })
+        });
+        *slot = Arc::downgrade(&handles);
         Queue {
             core: self.clone(),
-            context,
-            alive,
+            handles,
             mode: Plain,
         }
     }
@@ -94,9 +138,9 @@ impl QueueCore {
     }
 
     pub(crate) fn flush(self: &Arc<Self>) -> Result<()> {
-        let gates = &self.context().gates;
-        if gates.is_gated() && self.device.quirks().flush_runs_the_queue {
-            gates.drop_when_clear(LateFlush(self.clone()));
+        let context = self.context();
+        if context.quirks.flush_runs_the_queue && context.waits_on_user_event() {
+            context.release(LateFlush(self.clone()));
             return Ok(());
         }
         // SAFETY: `self` keeps the queue alive.

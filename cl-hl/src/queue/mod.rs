@@ -2,6 +2,7 @@
 
 mod builder;
 mod core;
+mod idle;
 mod mode;
 mod on_device;
 mod submit;
@@ -16,7 +17,7 @@ pub use on_device::{DeviceQueue, DeviceQueueBuilder};
 pub(crate) use submit::{Ending, REPLAY, Slot, UNRECORDED, expect_event};
 pub(crate) use tracker::{Access, Tracker, Use};
 
-pub(crate) use self::core::QueueCore;
+pub(crate) use self::core::{Observer, QueueCore};
 use crate::{Context, Device, Event, Result, raw::raw_handle};
 
 /// Runs commands on one device, in the order they were given.
@@ -42,9 +43,7 @@ use crate::{Context, Device, Event, Result, raw::raw_handle};
 #[doc(alias = "cl_command_queue", alias = "CommandQueue")]
 pub struct Queue<M = Plain> {
     pub(crate) core: Arc<QueueCore>,
-    context: Context,
-    /// Counts the handles.
-    alive: Arc<()>,
+    handles: Arc<core::Handles>,
     mode: M,
 }
 
@@ -64,13 +63,12 @@ impl Queue {
 
     /// Returns a handle to this queue whose commands wait for `events` and return an [`Event`].
     ///
-    /// With `&[]` they only return the event. Its [profile](Event::profile) covers the last
-    /// step of a command that takes several.
+    /// With `&[]` they only return the event. Its [profile](Event::profile) covers the whole
+    /// command, also one that takes several steps.
     pub fn after<'a>(&self, events: &'a [Event]) -> Queue<After<'a>> {
         Queue {
             core: self.core.clone(),
-            context: self.context.clone(),
-            alive: self.alive.clone(),
+            handles: self.handles.clone(),
             mode: After(events),
         }
     }
@@ -99,17 +97,21 @@ impl Queue {
     /// Blocks until every enqueued command has ended.
     ///
     /// # Errors
-    /// Fails if the driver does, or the context is poisoned.
+    /// Fails if the driver does, a command has, or the context is poisoned.
     #[doc(alias = "clFinish")]
     pub fn finish(&self) -> Result<()> {
-        let gates = &self.core.context().gates;
-        if !gates.is_calm() {
-            // A wait, unlike `clFinish`, leaves the queue free for the thread that holds the gate.
+        let context = self.core.context();
+        // A wait, unlike `clFinish`, leaves the queue free for the thread that has the user event.
+        if context.quirks.blocking_calls_misbehave || !context.runs_freely() {
             return self.marker()?.wait();
         }
+        // `clFinish` need not say that a command has failed.
+        let is_trusted = context.quirks.blocking_calls_report_failure;
+        let marker = (!is_trusted).then(|| self.marker()).transpose()?;
         // SAFETY: `self` keeps the queue alive.
         unsafe { call::finish(self.raw()) }?;
-        gates.check()
+        marker.iter().try_for_each(Event::check_not_failed)?;
+        context.check_after_wait()
     }
 
     crate::info::methods!(queue);
@@ -140,7 +142,7 @@ impl Queue {
 impl<M: Mode> Queue<M> {
     /// Returns the context.
     pub fn context(&self) -> &Context {
-        &self.context
+        &self.handles.context
     }
 
     /// Returns the device.
@@ -175,8 +177,7 @@ impl<M: Mode> Queue<M> {
     pub(crate) fn plain(&self) -> Queue {
         Queue {
             core: self.core.clone(),
-            context: self.context.clone(),
-            alive: self.alive.clone(),
+            handles: self.handles.clone(),
             mode: Plain,
         }
     }

@@ -1,6 +1,6 @@
 //! The one path that every command takes to the driver.
 //!
-//! When the queue already has the command's memory, no gate is open and no event is involved,
+//! When the queue already has the command's memory, no user event is open and no event is involved,
 //! the path is a few loads. Otherwise it checks the wait list, orders the memory behind other
 //! queues, and keeps the event.
 
@@ -9,7 +9,9 @@ use std::{ptr, sync::Arc, time::Instant};
 use cl_core::{Events, Owned, call, cl_sys::cl_command_queue};
 
 use super::{Mode, Queue, QueueCore, Use};
-use crate::{Error, ErrorKind, Event, Result};
+use crate::{Error, ErrorKind, Event, Result, Status, context::user_events::Command, util::report};
+
+const EVENT_FAILED: Status = Status::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 
 /// What the caller learns about the end of a command.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -148,8 +150,11 @@ impl<M: Mode> Queue<M> {
     pub fn sequence(&self, steps: impl FnOnce(&Queue) -> Result<()>) -> Result<M::Done> {
         let plain = self.plain();
         plain.wait_for(self.mode.wait_list())?;
+        let is_timed = M::ENDING.has_event() && self.core.is_profiled;
+        let lead = is_timed.then(|| plain.marker()).transpose()?;
         steps(&plain)?;
-        M::done(M::ENDING.has_event().then(|| plain.marker()).transpose()?)
+        let end = M::ENDING.has_event().then(|| plain.marker()).transpose()?;
+        M::done(end.inspect(|end| end.begins_after(lead)))
     }
 }
 
@@ -167,20 +172,26 @@ impl QueueCore {
         if label != UNRECORDED {
             tracing::trace!(command = label, queue = ?self.raw(), waits = wait.len(), "enqueue");
         }
-        let gates = &self.context().gates;
+        let context = self.context();
         let ready = uses.iter().all(|used| used.is_ready_on(self));
-        let eventless = wait.is_empty() && !ending.has_event() && self.recorder.is_none();
-        if !(ready && eventless && gates.is_calm()) {
+        let eventless = wait.is_empty()
+            && !ending.has_event()
+            && !self.wants_events
+            && (!ending.blocks() || context.quirks.blocking_calls_report_failure);
+        let Some(_admitted) = (ready && eventless)
+            .then(|| context.admit_unlocked())
+            .flatten()
+        else {
             return self.submit_ordered(label, wait, ending, uses, &mut enqueue);
-        }
+        };
         enqueue(Slot {
             queue: self.raw(),
             blocking: ending.blocks(),
             events: Events::default(),
         })?;
         if ending.blocks() {
-            // Another thread may have failed a gate ahead of this command.
-            gates.check()?;
+            // Another thread may have failed a user event ahead of this command.
+            context.check()?;
         }
         Ok(None)
     }
@@ -194,49 +205,102 @@ impl QueueCore {
         uses: &[Use<'_>],
         enqueue: &mut Enqueue<'_>,
     ) -> Result<Option<Event>> {
-        let gates = &self.context().gates;
-        // Without the turn, another thread could fail a gate, or take over the other half of a
-        // split, between the checks and the call.
-        let contended = gates.is_gated()
-            || wait.iter().any(Event::is_unsettled_gate)
-            || uses.iter().any(Use::is_split);
-        let turn = contended.then(|| gates.take_turn());
-        gates.check()?;
-        wait.iter().try_for_each(|event| self.admit(event))?;
-        uses.iter().try_for_each(|used| used.bring_to(self))?;
-        let opened: Vec<_> = wait.iter().filter(|event| gates.open(event)).collect();
-
-        // The turn is never held while blocking.
-        let blocking = ending.blocks() && !contended;
-        let must_wait = ending.blocks() && contended;
-        let recorder = self
-            .recorder
-            .as_ref()
-            .filter(|_| label != UNRECORDED)
-            .map(|it| (it, Instant::now()));
-        let want_event = ending.has_event() || must_wait || recorder.is_some();
-        // Intel's runtime times only the end of a replay, so a marker shows when it began.
-        let lead = (recorder.is_some() && label == REPLAY)
-            .then(|| self.bare_marker(wait).ok())
-            .flatten();
-        // A refused command waits on nothing, so failing its gates must poison nothing.
-        let event = (self.call(wait, blocking, want_event, enqueue))
-            .inspect_err(|_| opened.iter().for_each(|gate| gates.close(gate)))?;
-        drop(turn);
-        if let (Some((recorder, enqueued)), Some(event)) = (recorder, &event) {
-            recorder.record(label, enqueued, event, lead);
-        }
-        if must_wait {
+        let context = self.context();
+        let observer = self.observer.as_ref().filter(|_| label != UNRECORDED);
+        let observer = observer.map(|observer| (observer, Instant::now()));
+        let mut attempt = || self.order_and_call(label, wait, ending, uses, enqueue);
+        let (event, has_blocked) = match attempt() {
+            Err(error) if context.check().is_ok() && context.trim_after(error.status()) => {
+                attempt()
+            }
+            outcome => outcome,
+        }?;
+        if ending.blocks() && !has_blocked {
             expect_event(event.clone())?.settle_or_abort()?;
-        } else if blocking {
-            wait.iter().try_for_each(Event::check_not_failed)?;
-            gates.check()?;
+        } else if has_blocked {
+            // A driver's blocking call may succeed although the command has failed.
+            (wait.iter().chain(&event)).try_for_each(Event::check_not_failed)?;
+            context.check_after_wait()?;
+        }
+        if let (Some((observer, when)), Some(event)) = (observer, &event) {
+            observer.enqueued(label, when, event);
         }
         Ok(event)
     }
 
+    /// Returns the command's event, if it has one, and whether the driver's call blocked.
+    fn order_and_call(
+        self: &Arc<Self>,
+        label: &str,
+        wait: &[Event],
+        ending: Ending,
+        uses: &[Use<'_>],
+        enqueue: &mut Enqueue<'_>,
+    ) -> Result<(Option<Event>, bool)> {
+        let (context, quirks) = (self.context(), &self.context().quirks);
+        // Without the lock, another thread could fail a user event, or take the other half of a
+        // split to its own queue, between the checks and the call.
+        let exclusive =
+            wait.iter().any(Event::is_unsettled_user_event) || uses.iter().any(Use::is_split);
+        let admission = context.admit(exclusive)?;
+        wait.iter().try_for_each(|event| self.check_wait(event))?;
+        uses.iter().try_for_each(|used| used.bring_to(self))?;
+        let opens = |event: &&Event| context.user_events.open(event);
+        let opened: Vec<_> = wait.iter().filter(opens).collect();
+        if !opened.is_empty() && quirks.fails_commands_unsafely {
+            context.enqueues.wait_until_alone();
+        }
+
+        let blocking =
+            ending.blocks() && !admission.is_locked() && !quirks.blocking_calls_misbehave;
+        let is_trusted = blocking && quirks.blocking_calls_report_failure;
+        let does_work = label != UNRECORDED;
+        let want_event = ending.has_event()
+            || (ending.blocks() && !is_trusted)
+            || (self.wants_events && does_work);
+        // Intel's runtime times only the end of a replay, so a marker shows when it began.
+        let is_timed_replay = want_event && self.is_profiled && label == REPLAY;
+        let lead = is_timed_replay
+            .then(|| self.bare_marker(wait).ok())
+            .flatten();
+        let outcome = if does_work && wait.is_empty() && quirks.stages_past_user_events {
+            let filler = [context.complete_event()?];
+            self.call(wait, blocking, want_event, &mut |slot| {
+                let Events { wait, done } = slot.events;
+                let wait = if wait.is_empty() { &filler } else { wait };
+                let events = Events { wait, done };
+                enqueue(Slot { events, ..slot })
+            })
+        } else {
+            self.call(wait, blocking, want_event, enqueue)
+        };
+        let event = match outcome {
+            Ok(event) => event,
+            Err(error) if blocking && error.status() == Some(EVENT_FAILED) => {
+                return Err(context.health.command_failed(EVENT_FAILED.into()));
+            }
+            Err(error) => {
+                // A refused command waits on nothing, so failing its user events poisons nothing.
+                if lead.is_none() && !opened.is_empty() {
+                    opened.iter().for_each(|it| context.user_events.close(it));
+                    drop(admission);
+                    context.release_due();
+                }
+                return Err(error);
+            }
+        };
+        if let Some(event) = &event {
+            event.begins_after(lead);
+            if does_work && quirks.only_own_event_shows_failure {
+                let followed = context.health.follow(self.raw().addr(), event);
+                report("keeping a command's event", followed);
+            }
+        }
+        Ok((event, blocking))
+    }
+
     /// Checks that a command of this queue can wait on `event`.
-    fn admit(self: &Arc<Self>, event: &Event) -> Result<()> {
+    fn check_wait(self: &Arc<Self>, event: &Event) -> Result<()> {
         if !Arc::ptr_eq(event.context_core(), self.context()) {
             return Err(ErrorKind::ForeignContext { what: "event" }.into());
         }
@@ -251,11 +315,12 @@ impl QueueCore {
     }
 
     /// Enqueues a marker, with no check and no ordering.
-    pub(super) fn bare_marker(self: &Arc<Self>, wait: &[Event]) -> Result<Event> {
+    pub(crate) fn bare_marker(self: &Arc<Self>, wait: &[Event]) -> Result<Event> {
         expect_event(self.call(wait, false, true, &mut mark)?)
     }
 
-    /// Makes the driver call, with no check and no ordering.
+    /// Makes the driver call, with no check and no ordering. A command that may be behind an open
+    /// user event is kept.
     pub(super) fn call(
         self: &Arc<Self>,
         wait: &[Event],
@@ -263,28 +328,44 @@ impl QueueCore {
         want_event: bool,
         enqueue: &mut Enqueue<'_>,
     ) -> Result<Option<Event>> {
-        let gates = &self.context().gates;
+        let user_events = &self.context().user_events;
+        let any_open = self.context().waits_on_user_event();
+        let last = any_open.then(|| user_events.lock().last_on(self)).flatten();
+        if last.is_none() && (wait.is_empty() || !any_open) {
+            return self.call_driver(wait, blocking, want_event, enqueue);
+        }
+        // The marker stands for the queue's earlier commands, which have no events.
+        let marker = || expect_event(self.call_driver(&[], false, true, &mut mark)?);
+        let after = [wait, &[last.map_or_else(marker, Ok)?]].concat();
+        // Not every driver passes a failure on to the next command of a queue by itself.
+        let wait = if self.out_of_order { wait } else { &after };
+        let event = expect_event(self.call_driver(wait, blocking, true, enqueue)?)?;
+        let command = Command {
+            event: event.clone(),
+            after,
+        };
+        user_events.keep(self, command);
+        Ok(Some(event))
+    }
 
-        let keep = gates.is_gated();
+    fn call_driver(
+        self: &Arc<Self>,
+        wait: &[Event],
+        blocking: bool,
+        want_event: bool,
+        enqueue: &mut Enqueue<'_>,
+    ) -> Result<Option<Event>> {
         let wait: Vec<_> = wait.iter().map(Event::as_raw).collect();
         let mut done = ptr::null_mut();
-        self.context().retry_after_trim(|| {
-            let events = Events {
+        enqueue(Slot {
+            queue: self.raw(),
+            blocking,
+            events: Events {
                 wait: &wait,
-                done: (want_event || keep).then_some(&mut done),
-            };
-            enqueue(Slot {
-                queue: self.raw(),
-                blocking,
-                events,
-            })
+                done: want_event.then_some(&mut done),
+            },
         })?;
         // SAFETY: a successful call gives the caller one reference to its event.
-        let event =
-            (!done.is_null()).then(|| Event::of_command(unsafe { Owned::from_raw(done) }, self));
-        if keep && let Some(event) = &event {
-            gates.keep(event);
-        }
-        Ok(event)
+        Ok((!done.is_null()).then(|| Event::of_command(unsafe { Owned::from_raw(done) }, self)))
     }
 }

@@ -5,7 +5,7 @@
 //! a flush on the old queue, and a barrier on the new one.
 
 use std::{
-    mem::ManuallyDrop,
+    collections::BTreeMap,
     ops::Range,
     ptr,
     sync::{
@@ -17,14 +17,9 @@ use std::{
 use cl_core::call;
 
 use super::QueueCore;
-use crate::{
-    ErrorKind, Event, Result,
-    context::ContextCore,
-    event::notifier,
-    util::{lock, report},
-};
+use crate::{ErrorKind, Event, Result, context::ContextCore, util::lock};
 
-/// From this many readers on, a new one waits for those whose queue has been dropped.
+/// From this many readers on, a new one now and then waits for those whose queue has been dropped.
 const MANY_READERS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,14 +42,17 @@ pub(crate) struct Tracker {
 #[derive(Default)]
 struct State {
     writer: Option<User>,
-    /// Queues other than the writer's, each already ordered behind it.
-    readers: Vec<User>,
+    /// Queues other than the writer's, each already ordered behind it, by their address.
+    readers: BTreeMap<usize, User>,
+    /// How many of them were left when those of dropped queues were last removed.
+    kept_readers: usize,
     /// The byte ranges that the host has mapped.
     maps: Vec<(Range<usize>, Access)>,
 }
 
 /// Holding the queue keeps its address from being reused.
-struct User {
+#[derive(Clone)]
+pub(super) struct User {
     queue: Arc<QueueCore>,
     /// A marker behind its last use, if it has handed the memory off.
     marker: Option<Event>,
@@ -151,20 +149,28 @@ impl<'a> Use<'a> {
         if writes {
             wait_for(queue, state.users())?;
             state.readers.clear();
+            state.kept_readers = 0;
             state.writer = Some(user);
         } else if let Some(known) = state.user(queue) {
             known.marker = None;
         } else {
             wait_for(queue, state.writer.iter())?;
-            if state.readers.len() >= MANY_READERS && queue.context().runs_freely() {
+            let is_crowded = state.readers.len() >= MANY_READERS.max(2 * state.kept_readers);
+            if is_crowded && queue.context().runs_freely() {
                 // The new reader stands in for dropped queues, which would otherwise pile up.
                 self.tracker.publish(&state, None);
-                while let Some(at) = state.readers.iter().position(|it| it.queue.is_abandoned()) {
-                    wait_for(queue, state.readers[at..=at].iter())?;
-                    state.readers.swap_remove(at);
+                let readers = state.readers.values();
+                let dropped: Vec<_> = readers
+                    .filter(|it| it.queue.is_abandoned())
+                    .cloned()
+                    .collect();
+                wait_for(queue, dropped.iter())?;
+                for user in dropped {
+                    state.readers.remove(&Arc::as_ptr(&user.queue).addr());
                 }
+                state.kept_readers = state.readers.len();
             }
-            state.readers.push(user);
+            state.readers.insert(Arc::as_ptr(queue).addr(), user);
         }
         self.tracker.publish(&state, Some(queue));
         Ok(())
@@ -174,9 +180,7 @@ impl<'a> Use<'a> {
     /// The use must be a write, so that no other thread is about to enqueue on the memory.
     pub(crate) fn hand_off(&self, queue: &Arc<QueueCore>) -> Result<()> {
         self.check_context(queue.context())?;
-        let gates = &queue.context().gates;
-        let _turn = (self.split || gates.is_gated()).then(|| gates.take_turn());
-        gates.check()?;
+        let _admission = queue.context().admit(self.split)?;
         let mut state = lock(&self.tracker.state);
         if let Some(user) = state.user(queue) {
             user.marker = Some(user.end_of_work()?);
@@ -240,27 +244,10 @@ impl Tracker {
     /// Drops `value` once every queue is done with the allocation, without blocking. No command
     /// uses the allocation from now on.
     ///
-    /// Leaks `value` if that moment cannot be known, as in a poisoned context: there a barrier may
-    /// have failed, and so ended, before the queues that it stood for.
+    /// Leaks `value` if that moment cannot be known, as after a failed command.
     pub(crate) fn drop_when_idle(&self, value: impl Send + 'static) {
-        let value = ManuallyDrop::new(value);
-        // A leak is at stake, which is worth a second try.
-        match self.ends_of_work().or_else(|_| self.ends_of_work()) {
-            Ok(markers) => drop_after(markers, value, self.context.clone()),
-            Err(error) => report::<()>(LEAKING, Err(error)),
-        }
-    }
-
-    fn ends_of_work(&self) -> Result<Vec<Event>> {
-        if lock(&self.state).users().next().is_none() {
-            return Ok(Vec::new());
-        }
-        let gates = &self.context.gates;
-        // The thread that fails a gate drops held values during its turn.
-        gates.check()?;
-        let _turn = gates.is_gated().then(|| gates.take_turn());
-        gates.check()?;
-        lock(&self.state).users().map(User::end_of_work).collect()
+        let users = lock(&self.state).users().cloned().collect();
+        super::idle::drop_after(users, Box::new(value), self.context.clone());
     }
 
     /// Opens the fast path to the queue that has just been ordered, or closes it to all.
@@ -280,20 +267,18 @@ impl Tracker {
 
 impl State {
     fn users(&self) -> impl Iterator<Item = &User> {
-        self.writer.iter().chain(&self.readers)
+        self.writer.iter().chain(self.readers.values())
     }
 
     fn user(&mut self, queue: &Arc<QueueCore>) -> Option<&mut User> {
-        self.writer
-            .iter_mut()
-            .chain(&mut self.readers)
-            .find(|user| Arc::ptr_eq(&user.queue, queue))
+        let writer = (self.writer.as_mut()).filter(|user| Arc::ptr_eq(&user.queue, queue));
+        writer.or(self.readers.get_mut(&Arc::as_ptr(queue).addr()))
     }
 }
 
 impl User {
     /// Returns a flushed event that ends after this queue's last use of the memory.
-    fn end_of_work(&self) -> Result<Event> {
+    pub(super) fn end_of_work(&self) -> Result<Event> {
         if let Some(marker) = &self.marker {
             return Ok(marker.clone());
         }
@@ -306,31 +291,6 @@ impl User {
 fn new_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
-}
-
-const LEAKING: &str = "leaking an object that a command may still use";
-
-/// Drops `value` after all of `markers` have succeeded.
-fn drop_after<T: Send + 'static>(
-    mut markers: Vec<Event>,
-    value: ManuallyDrop<T>,
-    context: Arc<ContextCore>,
-) {
-    let Some(marker) = markers.pop() else {
-        return context
-            .gates
-            .drop_when_clear(ManuallyDrop::into_inner(value));
-    };
-    let again = marker.clone();
-    let next = move |outcome: Result<()>| {
-        let outcome = outcome.or_else(|_| again.wait());
-        drop(again);
-        report(
-            LEAKING,
-            outcome.map(|()| drop_after(markers, value, context)),
-        );
-    };
-    report(LEAKING, notifier::watch(&marker, Box::new(next)));
 }
 
 fn wait_for<'a>(queue: &Arc<QueueCore>, users: impl Iterator<Item = &'a User>) -> Result<()> {

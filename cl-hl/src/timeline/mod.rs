@@ -12,7 +12,7 @@ use std::{
 
 pub use summary::{Summary, Total};
 
-use crate::{Device, Event, ExecutionStatus, Result, util::lock};
+use crate::{Device, Event, ExecutionStatus, QueueBuilder, Result, queue::Observer, util::lock};
 
 /// How many commands may be pending before the finished ones are first collected.
 const FIRST_SWEEP: usize = 64;
@@ -67,13 +67,11 @@ struct Pending {
     queue: Arc<str>,
     enqueued: Instant,
     event: Event,
-    /// A marker just ahead of a command whose own start cannot be trusted.
-    lead: Option<Event>,
 }
 
 /// A queue's link to its timeline. It is weak, because pending events hold the queue.
-#[derive(Clone, Debug)]
-pub(crate) struct Track {
+#[derive(Debug)]
+struct Track {
     log: Weak<Mutex<Log>>,
     queue: Arc<str>,
 }
@@ -124,13 +122,6 @@ impl Timeline {
         ))
     }
 
-    pub(crate) fn recorder(&self, queue: &str) -> Track {
-        Track {
-            log: Arc::downgrade(&self.0),
-            queue: queue.into(),
-        }
-    }
-
     fn catch_up(&self) -> Result<()> {
         let events: Vec<_> = lock(&self.0)
             .pending
@@ -143,8 +134,19 @@ impl Timeline {
     }
 }
 
-impl Track {
-    pub(crate) fn record(&self, name: &str, enqueued: Instant, event: &Event, lead: Option<Event>) {
+impl QueueBuilder {
+    /// Records the device times of the queue's commands on `timeline`, under `name`.
+    pub fn record(mut self, timeline: &Timeline, name: &str) -> Self {
+        self.observer = Some(Arc::new(Track {
+            log: Arc::downgrade(&timeline.0),
+            queue: name.into(),
+        }));
+        self.profiling()
+    }
+}
+
+impl Observer for Track {
+    fn enqueued(&self, name: &str, enqueued: Instant, event: &Event) {
         let Some(log) = self.log.upgrade() else {
             return;
         };
@@ -158,7 +160,6 @@ impl Track {
             queue: self.queue.clone(),
             enqueued,
             event: event.clone(),
-            lead,
         });
         if log.pending.len() >= log.next_sweep {
             log.sweep();
@@ -192,13 +193,9 @@ impl Log {
             queue,
             enqueued,
             event,
-            lead,
         }: Pending,
     ) -> Option<()> {
-        let (mut profile, device) = (event.profile().ok()?, &event.queue_core()?.device);
-        if let Some(lead) = lead {
-            profile.started = profile.started.min(lead.profile().ok()?.ended);
-        }
+        let (profile, device) = (event.profile().ok()?, &event.queue_core()?.device);
         // Each device has its own clock. One offset for each keeps its times exact among themselves.
         if !self.clocks.iter().any(|(known, ..)| known == device) {
             self.clocks

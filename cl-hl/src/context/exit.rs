@@ -1,0 +1,94 @@
+//! Lets the process exit with work pending.
+//!
+//! PoCL compiles a kernel at its first launch, on a thread that crashes if `exit` tears the
+//! compiler down meanwhile. So there the last handle to a context waits for its queues.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use super::ContextCore;
+use crate::{
+    Event,
+    queue::{Ending, QueueCore},
+    util::{Sweeps, lock},
+    worker::{is_forked, poll_until},
+};
+
+/// A kernel may never end, or wait for something that the dropping thread has yet to do.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Queues that users have dropped, kept until a marker shows that their work has ended.
+#[derive(Default)]
+pub(crate) struct Abandoned(Mutex<(Vec<Kept>, Sweeps)>);
+
+struct Kept {
+    _queue: Arc<QueueCore>,
+    /// A poisoned context takes none.
+    marker: Option<Event>,
+}
+
+impl Abandoned {
+    pub(crate) fn add(&self, queue: &Arc<QueueCore>) {
+        if !queue.must_end_before_exit() {
+            return;
+        }
+        let kept = Kept {
+            _queue: queue.clone(),
+            marker: queue.marker(&[], Ending::Event).ok().flatten(),
+        };
+        let has_ended = |it: &Kept| it.marker.as_ref().is_some_and(Event::is_seen_complete);
+        let mut guard = lock(&self.0);
+        let (queues, sweeps) = &mut *guard;
+        queues.push(kept);
+        let _ended = sweeps.take(queues, has_ended);
+        drop(guard);
+    }
+}
+
+impl ContextCore {
+    /// Waits for what must not go on during `exit`.
+    pub(super) fn prepare_for_exit(&self) {
+        self.wait_until_failed(PATIENCE);
+        if !self.quirks.exit_races_with_work || self.waits_on_user_event() {
+            return;
+        }
+        let queues = self.queues().into_iter();
+        let busy = queues.filter(|queue| queue.must_end_before_exit());
+        let mut markers: Vec<_> = busy.filter_map(|it| it.bare_marker(&[]).ok()).collect();
+        poll_until(PATIENCE, || {
+            while markers.pop_if(|marker| marker.is_seen_ended()).is_some() {}
+            markers.is_empty()
+        });
+    }
+}
+
+impl QueueCore {
+    fn must_end_before_exit(&self) -> bool {
+        self.device.quirks().exit_races_with_work && !self.is_adopted && !is_forked()
+    }
+}
+
+/// Makes `exit` on the main thread, if that is the caller, also wait for the contexts that are
+/// never dropped. That thread's locals go before any of the compiler's statics.
+pub(super) fn cover_statics() {
+    #[cfg(target_os = "linux")]
+    {
+        struct AtExit;
+
+        impl Drop for AtExit {
+            fn drop(&mut self) {
+                if !is_forked() {
+                    (ContextCore::all().iter()).for_each(|context| context.prepare_for_exit());
+                }
+            }
+        }
+
+        thread_local!(static AT_EXIT: AtExit = const { AtExit });
+        // SAFETY: the call takes no argument, and cannot fail.
+        if unsafe { libc::syscall(libc::SYS_gettid) } == std::process::id() as libc::c_long {
+            let _ = AT_EXIT.try_with(|_| ());
+        }
+    }
+}
