@@ -207,13 +207,8 @@ fn large_images_and_rectangles_are_staged_by_default_on_a_discrete_device() -> R
         Buffer::zeroed(&queue, data.len())?,
     );
     queue.write_image(&mut image, &data)?;
-    assert!(
-        queue
-            .read_image_owned(&image, vec![0; data.len()])?
-            .wait()?
-            == data
-    );
-    scope(|scope| scope.write_rect(&queue, &mut buffer, size, &data, size))?;
+    assert!(queue.read_image_to_vec(&image)? == data);
+    queue.write_rect(&mut buffer, size, &data, size)?;
     let mut out = vec![0; data.len()];
     queue.read_rect(&buffer, size, &mut out, size)?;
     assert!(out == data);
@@ -239,14 +234,15 @@ fn large_images_and_rectangles_are_staged_by_default_on_a_discrete_device() -> R
 fn rectangles_and_copies_that_the_driver_refuses_arrive_all_the_same() {
     sweep(
         "refused rectangles and image copies",
-        Config::deferred(),
+        Config {
+            name: "NVIDIA CUDA".into(),
+            ..Config::deferred()
+        },
         |driver| {
             for name in [
                 "clEnqueueReadBufferRect",
                 "clEnqueueWriteBufferRect",
                 "clEnqueueCopyBufferRect",
-                "clEnqueueCopyImageToBuffer",
-                "clEnqueueCopyBufferToImage",
             ] {
                 driver.fail_call(Which::Every(name), CL_INVALID_VALUE);
             }
@@ -267,14 +263,16 @@ fn rectangles_and_copies_that_the_driver_refuses_arrive_all_the_same() {
             queue.copy_rect(&mut packed, size, &spread, rect)?;
             let mut hidden = ImageBuilder::new()
                 .flags(MemFlags::HOST_NO_ACCESS)
-                .zeroed(&queue, [4, 2])?;
+                .zeroed(&queue, ImageShape::D1Array([4, 2]))?;
             queue.copy_buffer_to_image(&mut hidden.region_mut([1, 0], [3, 2])?, &packed)?;
             let mut out = Buffer::zeroed(&queue, 8)?;
-            queue
-                .after(&[])
-                .copy_image_to_buffer(&mut out, &hidden)?
-                .wait()?;
+            let (after, part) = (queue.after(&[]), hidden.region([0, 1], [4, 1])?);
+            after.copy_image_to_buffer(&mut out, &hidden)?.wait()?;
             assert_eq!(queue.read_to_vec(&out)?, [0, 1, 2, 3, 0, 4, 5, 6]);
+            after
+                .copy_image_to_buffer(&mut out.slice_mut(..4)?, &part)?
+                .wait()?;
+            assert_eq!(queue.read_to_vec(&out)?, [0, 4, 5, 6, 0, 4, 5, 6]);
             Ok::<_, Error>(())
         },
     );

@@ -5,17 +5,16 @@ use std::{ptr, sync::Arc};
 use cl_core::{
     Owned, Version, call,
     cl_sys::{cl_image_desc, cl_image_format, cl_mem, cl_mem_properties},
-    types::MemFlags,
+    types::{ImageFormat, MemFlags},
 };
 
-use super::{Image, ImageShape, Region, RegionMut, pixel::Pixel};
+use super::{Image, ImageShape, pixel::Pixel};
 use crate::{
     Buffer, BufferBuilder, Error, Queue, Rect, Refused, Result,
     context::ContextCore,
-    memory::{Memory, check_flags},
-    queue::Access,
-    transfer::rect::volume,
-    util::{at_most, same_length},
+    geometry::volume,
+    memory::{Memory, check_flags, driver_flags},
+    util::at_most,
 };
 
 /// Creates images with access flags or properties.
@@ -78,44 +77,11 @@ impl ImageBuilder {
         shape: impl Into<ImageShape>,
     ) -> Result<Image<P>> {
         let image = self.uninit(queue, shape.into())?;
-        // A sampler can reach the hidden pixel of an empty image.
-        let mut all = RegionMut(Region {
-            image: &image,
-            origin: [0; 3],
-            size: image.shape.allocated(),
-        });
-        queue.fill_image(&mut all, P::zeroed())?;
-        queue.core.fence()?;
-        Ok(image)
-    }
-
-    /// Creates an image that holds a copy of `pixels`, row after row.
-    ///
-    /// # Errors
-    /// As [`Image::from_slice`], and if the flags conflict.
-    pub fn from_slice<P: Pixel>(
-        &self,
-        queue: &Queue,
-        shape: impl Into<ImageShape>,
-        pixels: &[P],
-    ) -> Result<Image<P>> {
-        let shape = shape.into();
-        same_length(pixels.len(), volume(shape.extent()))?;
-        if pixels.is_empty() {
-            return self.zeroed(queue, shape);
-        }
-        let mut image = self.uninit(queue, shape)?;
-        if image.memory.check_host(Access::Write).is_ok() {
-            queue.write_image(&mut image, pixels)?;
-        } else {
-            queue.copy_buffer_to_image(&mut image, &Buffer::from_slice(queue, pixels)?)?;
-        }
-        queue.core.fence()?;
-        Ok(image)
+        image.clear(queue).map(|()| image)
     }
 
     /// The caller writes every pixel before it hands the image out.
-    pub(super) fn uninit<P: Pixel>(&self, queue: &Queue, shape: ImageShape) -> Result<Image<P>> {
+    pub(crate) fn uninit<P: Pixel>(&self, queue: &Queue, shape: ImageShape) -> Result<Image<P>> {
         let ImageShape::D1Buffer(len) = shape else {
             let memory = self.allocate::<P>(queue.core.context(), shape, 0, 0)?;
             return Image::new(memory, shape);
@@ -132,17 +98,34 @@ impl ImageBuilder {
         &self,
         context: &Arc<ContextCore>,
         shape: ImageShape,
-        image_row_pitch: usize,
-        image_slice_pitch: usize,
+        row_pitch: usize,
+        slice_pitch: usize,
+    ) -> Result<Memory> {
+        self.allocate_as(
+            context,
+            (P::FORMAT, size_of::<P>()),
+            shape,
+            [row_pitch, slice_pitch],
+        )
+    }
+
+    /// As [`allocate`](Self::allocate), for a format and the least size of its pixels.
+    pub(super) fn allocate_as(
+        &self,
+        context: &Arc<ContextCore>,
+        (format, pixel_size): (ImageFormat, usize),
+        shape: ImageShape,
+        [image_row_pitch, image_slice_pitch]: [usize; 2],
     ) -> Result<Memory> {
         check_flags("an image", self.flags)?;
-        check::<P>(context, shape, self.flags)?;
+        check(context, (format, pixel_size), shape, self.flags)?;
         let description = cl_image_desc {
             image_row_pitch,
             image_slice_pitch,
             ..shape.describe()
         };
-        let handle = self.create::<P>(context, shape, self.flags, &description)?;
+        let flags = driver_flags(context, self.flags)?;
+        let handle = self.create(context, format, shape, flags, &description)?;
         Ok(Memory::new(handle, context, self.flags))
     }
 
@@ -155,14 +138,14 @@ impl ImageBuilder {
     ) -> Result<Image<P>, Refused<Buffer<P>>> {
         let make = || {
             let (context, flags) = (buffer.memory.context(), buffer.memory.flags);
-            check::<P>(context, shape, flags)?;
+            check(context, (P::FORMAT, size_of::<P>()), shape, flags)?;
             let mut description = shape.describe();
             description.mem_object = buffer.memory.raw();
             if let ImageShape::D2(size) = shape {
                 check_rows(context, size, row_pitch, buffer.len())?;
                 description.image_row_pitch = row_pitch * size_of::<P>();
             }
-            let handle = self.create::<P>(context, shape, MemFlags::empty(), &description)?;
+            let handle = self.create(context, P::FORMAT, shape, MemFlags::empty(), &description)?;
             let mut image = Image::new(Memory::new(handle, context, flags), shape)?;
             image.keep_for(&buffer).map(|()| image)
         };
@@ -176,19 +159,20 @@ impl ImageBuilder {
     }
 
     #[doc(alias = "clCreateImage", alias = "clCreateImageWithProperties")]
-    fn create<P: Pixel>(
+    fn create(
         &self,
         context: &ContextCore,
+        format: ImageFormat,
         shape: ImageShape,
         flags: MemFlags,
         description: &cl_image_desc,
     ) -> Result<Owned<cl_mem>> {
         let (raw, bits, host) = (context.raw(), flags.bits(), ptr::null_mut());
-        let format = cl_image_format::from(P::FORMAT);
+        let channels = cl_image_format::from(format);
         let handle = if self.properties.is_empty() {
             // SAFETY: the context and any buffer are live, and no host memory is given.
             context.retry_after_trim(|| unsafe {
-                call::create_image(raw, bits, &format, description, host)
+                call::create_image(raw, bits, &channels, description, host)
             })
         } else {
             context.require_version("an image with properties", Version::V3_0)?;
@@ -196,22 +180,27 @@ impl ImageBuilder {
             let list = list.as_ptr();
             // SAFETY: as above; the list is terminated, and `property` has its contract.
             context.retry_after_trim(|| unsafe {
-                call::create_image_with_properties(raw, list, bits, &format, description, host)
+                call::create_image_with_properties(raw, list, bits, &channels, description, host)
             })
         };
         handle.map_err(|error| {
-            Error::from(error).with_detail(format!("{shape:?}, {:?}, {flags:?}", P::FORMAT))
+            Error::from(error).with_detail(format!("{shape:?}, {format:?}, {flags:?}"))
         })
     }
 }
 
-fn check<P: Pixel>(context: &ContextCore, shape: ImageShape, flags: MemFlags) -> Result<()> {
+fn check(
+    context: &ContextCore,
+    (format, pixel_size): (ImageFormat, usize),
+    shape: ImageShape,
+    flags: MemFlags,
+) -> Result<()> {
     context.require_images()?;
-    context.require_format(P::FORMAT, shape.mem_type(), flags)?;
+    context.require_format(format, shape.mem_type(), flags)?;
     for device in &context.devices {
         shape.check_limits(device)?;
     }
-    let bytes = volume(shape.extent()) as u128 * size_of::<P>() as u128;
+    let bytes = volume(shape.extent()) as u128 * pixel_size as u128;
     at_most("the image's size in bytes", bytes, context.max_allocation).map(drop)
 }
 

@@ -1,51 +1,91 @@
 //! Copies between images, and between images and buffers.
 
-use cl_core::call;
+use cl_core::types::MemFlags;
 
-use super::{AsRegion, AsRegionMut, Region, pixel::Pixel};
+use super::{AsRegion, AsRegionMut, ImageBuilder, ImageShape, Region, pixel::Pixel};
 use crate::{
-    AsView, AsViewMut, Mode, Queue, Result, View, ViewMut,
+    AsView, AsViewMut, Error, Mode, Queue, Result, View,
+    geometry::same_size,
+    memory::{
+        Command,
+        Step::{Barrier, CopyFromImage, CopyImage, CopyToImage},
+    },
     queue::Access::{Read, Write},
-    transfer::rect::same_size,
     util::same_length,
 };
+
+/// In each, `to` is borrowed mutably.
+impl<'a> Command<'a> {
+    pub(crate) fn copy_image<P>(to: Region<'a, P>, from: Region<'a, P>) -> Result<Self> {
+        same_size(from.size, to.size)?;
+        let (source, target) = (from.image.format, to.image.format);
+        if source != target {
+            return Err(Error::invalid(format!(
+                "the source's format is {source:?} but the destination's is {target:?}"
+            )));
+        }
+        match (to.line(), from.line()) {
+            (Some(to), _) => return Self::copy_from_image(to, from),
+            (_, Some(from)) => return Self::copy_to_image(to, from),
+            _ => {}
+        }
+        let mut this = Self::new("copy image", to.usage(Write), Some(from.usage(Read)));
+        if to.len() > 0 {
+            this.push(CopyImage(to.corner(), from.corner(), to.size));
+        }
+        Ok(this)
+    }
+
+    pub(crate) fn copy_from_image<P>(to: View<'a, P>, from: Region<'a, P>) -> Result<Self> {
+        if let Some(from) = from.line() {
+            return Self::copy(to, from);
+        }
+        same_length(from.len(), to.len())?;
+        let mut this = Self::new(
+            "copy image to buffer",
+            to.usage(Write),
+            Some(from.usage(Read)),
+        );
+        if !to.is_empty() {
+            this.push(CopyFromImage(to.offset(), from.corner(), from.size));
+        }
+        Ok(this)
+    }
+
+    pub(crate) fn copy_to_image<P>(to: Region<'a, P>, from: View<'a, P>) -> Result<Self> {
+        if let Some(to) = to.line() {
+            return Self::copy(to, from);
+        }
+        same_length(from.len(), to.len())?;
+        let mut this = Self::new(
+            "copy buffer to image",
+            to.usage(Write),
+            Some(from.usage(Read)),
+        );
+        if !from.is_empty() {
+            this.push(CopyToImage(to.corner(), from.offset(), to.size));
+        }
+        Ok(this)
+    }
+}
 
 impl<M: Mode> Queue<M> {
     /// Copies an image or region into another of the same size, on the device. Their types of
     /// image may differ.
     ///
     /// # Errors
-    /// Fails if the sizes differ, or the command is [refused](crate#why-commands-fail).
+    /// Fails if the sizes or formats differ, or the command is
+    /// [refused](crate#why-commands-fail).
     #[doc(alias = "clEnqueueCopyImage")]
     pub fn copy_image<P: Pixel>(
         &self,
         to: &mut impl AsRegionMut<P>,
         from: &impl AsRegion<P>,
     ) -> Result<M::Done> {
-        let (to, from) = (to.as_region_mut().0, from.as_region());
-        same_size(from.size, to.size)?;
-        if let Some(to) = to.line() {
-            return self.copy_image_to_buffer(&mut ViewMut(to), &from);
-        }
-        if let Some(from) = from.line() {
-            return self.copy_view_to_region(to, from);
-        }
-        let uses = [from.usage(Read), to.usage(Write)];
-        if from.len() == 0 {
-            return self.enqueue_nothing(&uses);
-        }
-        // SAFETY: both boxes are inside their images, which are of one format.
-        self.enqueue("copy image", &uses, |slot| unsafe {
-            call::enqueue_copy_image(
-                slot.queue,
-                from.raw(),
-                to.raw(),
-                from.raw_origin().as_ptr(),
-                to.raw_origin().as_ptr(),
-                from.size.as_ptr(),
-                slot.events,
-            )
-        })
+        self.run(&Command::copy_image(
+            to.as_region_mut().0,
+            from.as_region(),
+        )?)
     }
 
     /// Copies an image or region into a buffer or view, row after row, on the device.
@@ -59,28 +99,8 @@ impl<M: Mode> Queue<M> {
         to: &mut impl AsViewMut<P>,
         from: &impl AsRegion<P>,
     ) -> Result<M::Done> {
-        let (to, from) = (to.as_view_mut().0, from.as_region());
-        if let Some(from) = from.line() {
-            return self.copy(&mut ViewMut(to), &from);
-        }
-        same_length(from.len(), to.len())?;
-        let uses = [from.usage(Read), to.usage(Write)];
-        if to.is_empty() {
-            return self.enqueue_nothing(&uses);
-        }
-        // SAFETY: the box is inside the image, and the view has as many pixels.
-        let direct = self.enqueue("copy image to buffer", &uses, |slot| unsafe {
-            call::enqueue_copy_image_to_buffer(
-                slot.queue,
-                from.raw(),
-                to.raw(),
-                from.raw_origin().as_ptr(),
-                from.size.as_ptr(),
-                to.bytes().start,
-                slot.events,
-            )
-        });
-        self.or_detour(direct, from, Read, to)
+        let from = from.as_region();
+        self.run_on(from, Command::copy_from_image(to.as_view_mut().0, from)?)
     }
 
     /// Copies a buffer or view into an image or region, row after row, on the device.
@@ -93,35 +113,56 @@ impl<M: Mode> Queue<M> {
         to: &mut impl AsRegionMut<P>,
         from: &impl AsView<P>,
     ) -> Result<M::Done> {
-        self.copy_view_to_region(to.as_region_mut().0, from.as_view())
+        let to = to.as_region_mut().0;
+        self.run_on(to, Command::copy_to_image(to, from.as_view())?)
     }
 
-    /// `to` is borrowed mutably.
-    pub(super) fn copy_view_to_region<P: Pixel>(
+    /// Runs a command that may copy between a buffer and `region`.
+    pub(super) fn run_on<P>(
         &self,
-        to: Region<'_, P>,
-        from: View<'_, P>,
+        region: Region<'_, P>,
+        mut command: Command<'_>,
     ) -> Result<M::Done> {
-        if let Some(to) = to.line() {
-            return self.copy(&mut ViewMut(to), &from);
+        let (image, context) = (region.image, self.core.context());
+        let is_part_of_array =
+            matches!(image.shape, ImageShape::D1Array(_)) && region.size != image.shape.extent();
+        if !(is_part_of_array && context.quirks.fill_counts_in_32_bits) {
+            return self.run(&command);
         }
-        same_length(from.len(), to.len())?;
-        let uses = [from.usage(Read), to.usage(Write)];
-        if from.is_empty() {
-            return self.enqueue_nothing(&uses);
+        let access = image.memory.flags & (MemFlags::READ_ONLY | MemFlags::WRITE_ONLY);
+        let (builder, pixel) = (
+            ImageBuilder::new().flags(access),
+            (image.format, image.pixel_size),
+        );
+        // Each such copy goes through a whole array of its own size.
+        let whole = |command: &mut Command<'_>, [width, layers, _]: [usize; 3]| {
+            let shape = ImageShape::D1Array([width, layers]);
+            let array = builder.allocate_as(context, pixel, shape, [0; 2])?;
+            Ok::<_, Error>((command.keep(array), [0; 4]))
+        };
+        for step in command.take_steps() {
+            match step {
+                CopyToImage(to, from, size) => {
+                    let whole = whole(&mut command, size)?;
+                    let steps = [
+                        CopyToImage(whole, from, size),
+                        Barrier,
+                        CopyImage(to, whole, size),
+                    ];
+                    steps.into_iter().for_each(|step| command.push(step));
+                }
+                CopyFromImage(to, from, size) => {
+                    let whole = whole(&mut command, size)?;
+                    let steps = [
+                        CopyImage(whole, from, size),
+                        Barrier,
+                        CopyFromImage(to, whole, size),
+                    ];
+                    steps.into_iter().for_each(|step| command.push(step));
+                }
+                step => command.push(step),
+            }
         }
-        // SAFETY: the box is inside the image, and the view has as many pixels.
-        let direct = self.enqueue("copy buffer to image", &uses, |slot| unsafe {
-            call::enqueue_copy_buffer_to_image(
-                slot.queue,
-                from.raw(),
-                to.raw(),
-                from.bytes().start,
-                to.raw_origin().as_ptr(),
-                to.size.as_ptr(),
-                slot.events,
-            )
-        });
-        self.or_detour(direct, to, Write, from)
+        self.run(&command)
     }
 }

@@ -1,15 +1,16 @@
 //! Filling an image with the exact bytes of a pixel.
 
-use std::array;
-
 use bytemuck::pod_read_unaligned as read;
-use cl_core::{
-    call,
-    types::{ChannelOrder, ChannelType},
-};
+use cl_core::types::{ChannelOrder, ChannelType};
 
-use super::{AsRegionMut, Region, pixel::Pixel};
-use crate::{Buffer, Mode, Queue, Result, ViewMut, geometry::Layout, queue::Access, vector::Uint4};
+use super::{AsRegionMut, Image, Region, RegionMut, pixel::Pixel, region::raw_origin};
+use crate::{
+    BufferBuilder, Mode, Queue, Result,
+    geometry::Layout,
+    memory::{Command, Linear, Step},
+    queue::Access,
+    vector::Uint4,
+};
 
 /// The most memory that a fill borrows for a pixel that the driver cannot be given as a colour.
 const TILE_BYTES: usize = 16 << 20;
@@ -22,44 +23,61 @@ impl<M: Mode> Queue<M> {
     #[doc(alias = "clEnqueueFillImage")]
     pub fn fill_image<P: Pixel>(&self, to: &mut impl AsRegionMut<P>, pixel: P) -> Result<M::Done> {
         let to = to.as_region_mut().0;
-        let uses = [to.usage(Access::Write)];
-        if to.len() == 0 {
-            return self.enqueue_nothing(&uses);
-        }
-        if let Some(view) = to.line() {
-            return self.fill(&mut ViewMut(view), pixel);
-        }
-        let colour = exact_colour(pixel).filter(|_| !to.image.is_fragile());
-        let Some(colour) = colour else {
-            return self.sequence(|queue| queue.fill_from_buffer(to, pixel));
+        // A 1D image over a buffer is filled as a buffer, or by copies.
+        let is_plain =
+            to.image.format == P::FORMAT && to.line().is_none() && !to.image.is_fragile();
+        let Some(colour) = exact_colour(pixel).filter(|_| is_plain && to.len() > 0) else {
+            return self.run_on(to, Command::tile_image(to, &pixel, TILE_BYTES)?);
         };
-        // SAFETY: the box is inside the image, and the driver copies the four channels.
-        self.enqueue("fill image", &uses, |slot| unsafe {
-            call::enqueue_fill_image(
-                slot.queue,
-                to.raw(),
-                colour.as_ptr().cast(),
-                to.raw_origin().as_ptr(),
-                to.size.as_ptr(),
-                slot.events,
-            )
-        })
+        let mut command = Command::new("fill image", to.usage(Access::Write), None);
+        command.push(Step::FillImage(to.corner(), to.size, colour));
+        self.run(&command)
     }
 }
 
-impl Queue {
-    fn fill_from_buffer<P: Pixel>(&self, to: Region<'_, P>, pixel: P) -> Result<()> {
-        let len = to.len().min(TILE_BYTES.div_ceil(size_of::<P>()));
-        let source = Buffer::uninit(self.context(), len)?.init_with_value(self, pixel)?;
-        let layout = Layout::packed(size_of::<P>(), to.size);
-        layout.parts(TILE_BYTES).try_for_each(|tile| {
-            let part = Region {
-                origin: array::from_fn(|axis| to.origin[axis] + tile.origin[axis]),
-                size: tile.layout.region,
-                ..to
-            };
-            self.copy_view_to_region(part, source.slice(..part.len())?)
-        })
+impl<P: Pixel> Image<P> {
+    /// Zeroes a new image.
+    pub(super) fn clear(&self, queue: &Queue) -> Result<()> {
+        // A sampler can reach the hidden pixel of an empty image.
+        let mut all = RegionMut(Region {
+            image: self,
+            origin: [0; 3],
+            size: self.shape.allocated(),
+        });
+        queue.fill_image(&mut all, P::zeroed())?;
+        queue.core.fence()
+    }
+}
+
+impl<'a> Command<'a> {
+    /// Fills `to`, which is borrowed mutably, with copies of a buffer of about `tile_bytes`.
+    pub(crate) fn tile_image<P: Pixel>(
+        to: Region<'a, P>,
+        pixel: &'a P,
+        tile_bytes: usize,
+    ) -> Result<Self> {
+        if let Some(line) = to.line() {
+            return Self::fill(line, pixel);
+        }
+        let mut this = Self::new("fill image", to.usage(Access::Write), None);
+        if to.len() == 0 {
+            return Ok(this);
+        }
+        let (context, layout) = (
+            to.image.memory.context(),
+            Layout::packed(to.pixel_size(), to.size),
+        );
+        let bytes = layout
+            .bytes()
+            .min(tile_bytes.next_multiple_of(layout.element));
+        let tile = this.keep(BufferBuilder::new().allocate_uninit::<u8>(context, bytes)?);
+        this.repeat(context, Linear::Buffer(tile), 0..bytes, pixel)?;
+        this.push(Step::Barrier);
+        for part in layout.parts(bytes) {
+            let corner = (to.image.memory.raw(), raw_origin(to.origin, part.origin));
+            this.push(Step::CopyToImage(corner, (tile, 0), part.layout.region));
+        }
+        Ok(this)
     }
 }
 

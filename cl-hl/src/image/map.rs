@@ -1,14 +1,18 @@
 //! Mapping images into the host's address space.
 
-use std::{fmt, marker::PhantomData, mem, ops::Deref, ptr::NonNull};
+use std::{ffi::c_void, fmt, marker::PhantomData, mem, ops::Deref, ptr::NonNull};
 
-use cl_core::{call, types::MemObjectType};
+use cl_core::{
+    call,
+    cl_sys::cl_mem,
+    types::{MapFlags, MemObjectType},
+};
 
 use super::{AsRegion, AsRegionMut, Region, pixel::Pixel};
 use crate::{
     Error, Mode, Queue, Result,
     geometry::Layout,
-    memory::Mapping,
+    memory::{Mappable, Mapping, Placement, Sealed, map_flags},
     queue::{Access, Slot},
 };
 
@@ -83,77 +87,101 @@ impl<M: Mode> Queue<M> {
         region: Region<'a, P>,
         access: Access,
     ) -> Result<MappedImage<'a, P>> {
-        let usage = region.usage(access);
-        let mut mapped = MappedImage {
-            mapping: None,
-            first: NonNull::dangling(),
+        let mapping = match region.len() {
+            0 => self.enqueue_nothing(&[region.usage(access)]).map(|_| None),
+            _ => region.mapping(self, access, map_flags(access)).map(Some),
+        }?;
+        let placement = (mapping.as_ref()).map_or(Placement::nowhere(), |it| it.placement);
+        Ok(MappedImage {
+            first: (mapping.as_ref()).map_or(Ok(NonNull::dangling()), Mapping::address)?,
+            mapping,
             layout: Layout {
                 region: region.size,
-                ..Layout::packed(0, [0; 3])
+                ..placement.layout
             },
             borrow: PhantomData,
-        };
-        if region.len() == 0 {
-            self.enqueue_nothing(&[usage])?;
-            return Ok(mapped);
+        })
+    }
+}
+
+impl<'a, P> Region<'a, P> {
+    /// Maps the pixels, of which there are some. The placement is that of this region, with rows
+    /// that are aligned and apart.
+    pub(crate) fn mapping<M: Mode>(
+        self,
+        queue: &Queue<M>,
+        access: Access,
+        flags: MapFlags,
+    ) -> Result<Mapping<'a>> {
+        let (usage, packed) = (
+            self.usage(access),
+            Layout::packed(self.pixel_size(), self.size),
+        );
+        if let Some(line) = self.line() {
+            let mut mapping = Mapping::of_buffer(queue, line.memory, usage, flags, line.bytes())?;
+            mapping.placement.layout = packed;
+            return Ok(mapping);
         }
-        let (mut row_pitch, mut slice_pitch) = (0, 0);
-        let (storage, raw) = (region.image.storage(), region.target().raw());
-        let line = region.line().map(|view| view.bytes());
-        let (mut origin, mut size) = (region.raw_origin(), region.size);
         // The layers of a 1D array are our rows. Rusticl maps from the first, whatever is asked.
-        let is_layered = region.image.shape.mem_type() == MemObjectType::Image1dArray;
-        let skipped = if is_layered {
-            mem::take(&mut origin[1])
-        } else {
-            0
-        };
-        size[1] += skipped;
-        let map = |Slot {
-                       queue,
-                       blocking,
-                       events,
-                   }: Slot<'_>,
-                   flags| {
-            let (origin, size) = (origin.as_ptr(), size.as_ptr());
-            let (row, slice) = (&raw mut row_pitch, &raw mut slice_pitch);
-            // SAFETY: the box is inside the object, and the pitches go to locals.
-            unsafe {
-                match &line {
-                    Some(bytes) => call::enqueue_map_buffer(
-                        queue,
-                        raw,
-                        blocking,
-                        flags,
-                        bytes.start,
-                        bytes.len(),
-                        events,
-                    ),
-                    None => call::enqueue_map_image(
-                        queue, raw, blocking, flags, origin, size, row, slice, events,
-                    ),
-                }
-            }
-        };
-        let mapping = Mapping::new(self, storage, raw, usage, 0..usize::MAX, map)?;
-        if is_layered && slice_pitch != 0 {
-            row_pitch = slice_pitch;
+        let (mut target, mut skipped) = (self, 0);
+        if self.is_layered() {
+            skipped = mem::take(&mut target.origin[1]);
+            target.size[1] += skipped;
         }
-        let layout = pitched::<P>(size, row_pitch, slice_pitch)?;
-        // SAFETY: that row is inside the mapping.
-        mapped.first = unsafe { mapping.address::<P>()?.byte_add(skipped * row_pitch) };
-        mapped.layout = Layout {
-            region: region.size,
-            ..layout
-        };
-        mapped.mapping = Some(mapping);
-        Ok(mapped)
+        let (storage, memory) = (self.image.storage(), &self.image.memory);
+        storage.check_map(flags)?;
+        let mut mapping = Mapping::reserve(queue, &storage.tracker, usage, 0..usize::MAX)?;
+        mapping.map(queue, &memory.read_maps, &target, flags)?;
+        let Placement { address, layout } = &mut mapping.placement;
+        check_pitches::<P>(*layout)?;
+        *address = address.wrapping_byte_add(skipped * layout.row_pitch);
+        layout.region = self.size;
+        Ok(mapping)
+    }
+
+    fn is_layered(&self) -> bool {
+        self.image.shape.mem_type() == MemObjectType::Image1dArray
+    }
+}
+
+impl<P> Mappable for Region<'_, P> {
+    fn object(&self) -> cl_mem {
+        self.image.memory.raw()
+    }
+
+    fn extent(&self) -> ([usize; 3], Layout) {
+        (self.origin, Layout::packed(self.pixel_size(), self.size))
+    }
+
+    fn map(&self, slot: Slot<'_>, flags: MapFlags) -> cl_core::Result<Placement> {
+        let ((image, origin), (_, mut layout)) = (self.corner(), Mappable::extent(self));
+        let (at, size, flags) = (origin.as_ptr(), self.size.as_ptr(), flags.bits());
+        let (row, slice) = (&raw mut layout.row_pitch, &raw mut layout.slice_pitch);
+        let (queue, blocking, events) = (slot.queue, slot.blocking, slot.events);
+        // SAFETY: the box is inside the image, and the pitches go to a local.
+        let address = unsafe {
+            slice.write(0);
+            call::enqueue_map_image(queue, image, blocking, flags, at, size, row, slice, events)
+        }?;
+        if self.is_layered() && layout.slice_pitch != 0 {
+            layout.row_pitch = layout.slice_pitch;
+        }
+        Ok(Placement { address, layout })
+    }
+
+    unsafe fn read(&self, slot: Slot<'_>, host: *mut c_void) -> cl_core::Result<()> {
+        let (image, origin) = self.corner();
+        let (at, size) = (origin.as_ptr(), self.size.as_ptr());
+        let (queue, blocking, events) = (slot.queue, slot.blocking, slot.events);
+        // SAFETY: the box is inside the image, and the caller vouches for `host`.
+        unsafe { call::enqueue_read_image(queue, image, blocking, at, size, 0, 0, host, events) }
     }
 }
 
 /// Checks that the driver's pitches keep the rows of a box apart, aligned and addressable.
-fn pitched<P>(size: [usize; 3], row_pitch: usize, slice_pitch: usize) -> Result<Layout> {
-    let mut extent = size[0] as u128 * size_of::<P>() as u128;
+fn check_pitches<P>(layout: Layout) -> Result<()> {
+    let (size, row_pitch, slice_pitch) = (layout.region, layout.row_pitch, layout.slice_pitch);
+    let mut extent = size[0] as u128 * layout.element as u128;
     for (count, pitch) in [(size[1], row_pitch), (size[2], slice_pitch)] {
         let apart = count == 1 || (pitch as u128 >= extent && pitch % align_of::<P>() == 0);
         extent = extent.saturating_add((count - 1) as u128 * pitch as u128);
@@ -161,15 +189,11 @@ fn pitched<P>(size: [usize; 3], row_pitch: usize, slice_pitch: usize) -> Result<
             return Err(Error::invalid(format!(
                 "the driver mapped {size:?} pixels of {} bytes with pitches of {row_pitch} and \
                  {slice_pitch} bytes",
-                size_of::<P>()
+                layout.element
             )));
         }
     }
-    Ok(Layout {
-        row_pitch,
-        slice_pitch,
-        ..Layout::packed(size_of::<P>(), size)
-    })
+    Ok(())
 }
 
 impl<P> MappedImage<'_, P> {
@@ -203,7 +227,7 @@ impl<P> MappedImage<'_, P> {
         (y < height && z < depth).then(|| {
             // SAFETY: the row is inside the mapping. With no mapping, the pitches are zero.
             let first = unsafe { self.first.byte_add(self.layout.offset([0, y, z])) };
-            NonNull::slice_from_raw_parts(first, width)
+            NonNull::slice_from_raw_parts(first, width * self.layout.element / size_of::<P>())
         })
     }
 

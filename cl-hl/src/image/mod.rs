@@ -2,17 +2,18 @@
 
 mod builder;
 mod commands;
-mod detour;
 mod fill;
 mod formats;
 mod kept;
 mod map;
 pub mod pixel;
+mod raw_use;
 pub(crate) mod region;
 mod sampler;
 mod shape;
+mod untyped;
 
-use std::{any::type_name, fmt, marker::PhantomData};
+use std::{any::type_name, fmt};
 
 pub use builder::ImageBuilder;
 use cl_core::{
@@ -23,12 +24,15 @@ use cl_core::{
 };
 pub use map::{MappedImage, MappedImageMut};
 pub use pixel::{Pixel, Rgba8};
+pub use raw_use::RawRegion;
 pub use region::{AsRegion, AsRegionMut, Region, RegionMut};
 pub use sampler::{Sampler, SamplerBuilder};
 pub use shape::ImageShape;
+pub use untyped::UntypedImage;
 
 use crate::{
     AsView, AsViewMut, Buffer, ClMem, Error, Queue, Refused, Result, View, ViewMut,
+    geometry::volume,
     image::kept::KeptImage,
     memory::{Memory, Sealed},
     queue::{Access, Use},
@@ -55,7 +59,9 @@ pub struct Image<P> {
     /// The buffer that it lies over, whose tracker then stands for both.
     buffer: Option<Buffer<P>>,
     pub(crate) shape: ImageShape,
-    pixel: PhantomData<fn() -> P>,
+    format: ImageFormat,
+    /// The bytes of a pixel: those of a `P`, or any number if this is inside an [`UntypedImage`].
+    pixel_size: usize,
 }
 
 impl<P: Pixel> Image<P> {
@@ -65,14 +71,6 @@ impl<P: Pixel> Image<P> {
     /// Fails if a device has no images, lacks the format, or has a limit below the size.
     pub fn zeroed(queue: &Queue, shape: impl Into<ImageShape>) -> Result<Self> {
         ImageBuilder::new().zeroed(queue, shape)
-    }
-
-    /// Creates an image that holds a copy of `pixels`, row after row.
-    ///
-    /// # Errors
-    /// As [`zeroed`](Self::zeroed), and if the number of pixels is not the image's.
-    pub fn from_slice(queue: &Queue, shape: impl Into<ImageShape>, pixels: &[P]) -> Result<Self> {
-        ImageBuilder::new().from_slice(queue, shape, pixels)
     }
 
     /// Makes an `image1d_buffer_t` of a buffer's elements, with no copy.
@@ -100,23 +98,8 @@ impl<P: Pixel> Image<P> {
 
     /// Wraps an image of that shape, after checking that its pixels have the size of a `P`.
     pub(crate) fn new(memory: Memory, shape: ImageShape) -> Result<Self> {
-        // SAFETY: `memory` keeps the object alive, and it is an image.
-        let found = unsafe { info::image::element_size(memory.raw()) }?;
-        if found != size_of::<P>() || found == 0 {
-            return Err(Error::invalid(format!(
-                "a pixel of {:?} has {found} bytes, but `{}` has {}",
-                P::FORMAT,
-                type_name::<P>(),
-                size_of::<P>()
-            )));
-        }
-        Ok(Self {
-            memory,
-            kept: None,
-            buffer: None,
-            shape,
-            pixel: PhantomData,
-        })
+        let image = Self::of_any_format(memory, shape, P::FORMAT)?;
+        image.check_pixel::<P>().map(|()| image)
     }
 
     crate::info::methods!(image);
@@ -124,61 +107,25 @@ impl<P: Pixel> Image<P> {
     raw_handle!(
         cl_mem,
         "Its contents are initialised, no command that uses it is pending, and nothing else \
-         reads or writes its memory while the result is used.",
-        Self::leave_pool
+         reads or writes its memory while the result is used."
     );
 
-    fn leave_pool(mut self) -> Self {
-        self.buffer = self.buffer.take().map(Buffer::leave_pool);
-        self
-    }
-
     fn raw(&self) -> cl_mem {
-        self.memory.raw()
+        self.escape()
     }
 
     fn adopt(handle: Owned<cl_mem>) -> Result<Self> {
-        let mut image = Self::wrap(handle)?;
-        if matches!(image.shape, ImageShape::D1Buffer(_))
-            && let Some(raw) = image.associated_memobject()?
-        {
-            // SAFETY: the image keeps its buffer alive.
-            let handle = match unsafe { Owned::from_raw_retained(raw) } {
-                // Intel's runtime disowns a buffer that only its image refers to.
-                Err(error) if error.status() == Some(Status::CL_INVALID_MEM_OBJECT) => {
-                    return Ok(image);
-                }
-                handle => handle?,
-            };
-            let memory = Memory::adopt(handle, MemObjectType::Buffer)?;
-            let buffer = Buffer::new(memory, image.shape.extent()[0]);
-            image.keep_for(&buffer)?;
-            image.buffer = Some(buffer);
-        }
-        Ok(image)
+        Self::wrap(handle)?.with_its_buffer()
     }
 
     /// Wraps a foreign image, with a tracker of its own, after checking its format.
     pub(crate) fn wrap(handle: Owned<cl_mem>) -> Result<Self> {
-        let raw = handle.as_raw();
-        // SAFETY: `handle` keeps the object alive.
-        let kind = unsafe { info::mem::mem_type(raw) }?;
-        let memory = Memory::adopt(handle, kind)?;
-        // SAFETY: `memory` keeps the object alive, and only an image has a shape.
-        let (shape, format): (_, ImageFormat) =
-            unsafe { (ImageShape::query(raw, kind)?, info::image::format(raw)?) };
-        if format != P::FORMAT {
-            return Err(Error::invalid(format!(
-                "the image is of {format:?}, but `{}` is of {:?}",
-                type_name::<P>(),
-                P::FORMAT
-            )));
-        }
-        Self::new(memory, shape)
+        let image = Self::wrap_any_format(handle)?;
+        image.check_pixel::<P>().map(|()| image)
     }
 
     fn info_target(&self) -> info::Image {
-        info::Image(self.raw())
+        info::Image(self.memory.raw())
     }
 
     fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
@@ -187,6 +134,74 @@ impl<P: Pixel> Image<P> {
 }
 
 impl<P> Image<P> {
+    /// Unless `P` is `u8`, the caller [checks](Self::check_pixel) it.
+    fn of_any_format(memory: Memory, shape: ImageShape, format: ImageFormat) -> Result<Self> {
+        // SAFETY: `memory` keeps the object alive, and it is an image.
+        let pixel_size = unsafe { info::image::element_size(memory.raw()) }?;
+        if pixel_size == 0 || pixel_size.checked_mul(volume(shape.extent())).is_none() {
+            return Err(Error::invalid(format!(
+                "the driver says that a pixel of {format:?} has {pixel_size} bytes"
+            )));
+        }
+        Ok(Self {
+            memory,
+            kept: None,
+            buffer: None,
+            shape,
+            format,
+            pixel_size,
+        })
+    }
+
+    /// As [`of_any_format`](Self::of_any_format), for a foreign image.
+    fn wrap_any_format(handle: Owned<cl_mem>) -> Result<Self> {
+        let raw = handle.as_raw();
+        // SAFETY: `handle` keeps the object alive.
+        let kind = unsafe { info::mem::mem_type(raw) }?;
+        let memory = Memory::adopt(handle, kind)?;
+        // SAFETY: `memory` keeps the object alive, and only an image has a shape.
+        let (shape, format) = unsafe { (ImageShape::query(raw, kind)?, info::image::format(raw)?) };
+        Self::of_any_format(memory, shape, format)
+    }
+
+    fn check_pixel<Q: Pixel>(&self) -> Result<()> {
+        let (format, found, name) = (self.format, self.pixel_size, type_name::<Q>());
+        let (expected, size) = (Q::FORMAT, size_of::<Q>());
+        Err(Error::invalid(if format != expected {
+            format!("the image is of {format:?}, but `{name}` is of {expected:?}")
+        } else if found != size {
+            format!("a pixel of {format:?} has {found} bytes, but `{name}` has {size}")
+        } else {
+            return Ok(());
+        }))
+    }
+
+    /// Adopts the buffer under a foreign 1D image too, since commands go to it.
+    fn with_its_buffer(mut self) -> Result<Self> {
+        if let ImageShape::D1Buffer(width) = self.shape
+            && let Some(raw) = self.associated_memobject()?
+        {
+            // SAFETY: the image keeps its buffer alive.
+            let handle = match unsafe { Owned::from_raw_retained(raw) } {
+                // Intel's runtime disowns a buffer that only its image refers to.
+                Err(error) if error.status() == Some(Status::CL_INVALID_MEM_OBJECT) => {
+                    return Ok(self);
+                }
+                handle => handle?,
+            };
+            let memory = Memory::adopt(handle, MemObjectType::Buffer)?;
+            let buffer = Buffer::new(memory, width * self.lanes());
+            self.keep_for(&buffer)?;
+            self.buffer = Some(buffer);
+        }
+        Ok(self)
+    }
+
+    /// How many `P` make a pixel.
+    fn lanes(&self) -> usize {
+        self.pixel_size / size_of::<P>()
+    }
+
     /// Returns the type and size.
     pub fn shape(&self) -> ImageShape {
         self.shape
@@ -250,11 +265,6 @@ impl<P> Image<P> {
         Ok(())
     }
 
-    /// The allocation that holds the pixels.
-    fn storage(&self) -> &Memory {
-        self.buffer.as_ref().map_or(&self.memory, Sealed::memory)
-    }
-
     pub(crate) fn usage(&self, access: Access) -> Use<'_> {
         Use::new(&self.storage().tracker, access)
     }
@@ -263,6 +273,10 @@ impl<P> Image<P> {
 impl<P> Sealed for Image<P> {
     fn memory(&self) -> &Memory {
         &self.memory
+    }
+
+    fn storage(&self) -> &Memory {
+        self.buffer.as_ref().map_or(&self.memory, Sealed::memory)
     }
 }
 

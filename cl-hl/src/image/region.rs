@@ -2,13 +2,11 @@
 
 use std::fmt;
 
-use cl_core::cl_sys::cl_mem;
-
 use super::{Image, ImageShape};
 use crate::{
     Result, View,
     geometry::{check_inside, padded, volume},
-    memory::Memory,
+    memory::{Corner, Memory},
     queue::{Access, Use},
 };
 
@@ -72,16 +70,29 @@ impl<'a, P> Region<'a, P> {
         self.size
     }
 
-    /// The number of pixels.
+    /// The bytes of a pixel.
+    pub(crate) fn pixel_size(&self) -> usize {
+        self.image.pixel_size
+    }
+
+    /// How many `P` make a pixel: 1, unless they are the bytes of an untyped image.
+    pub(crate) fn lanes(&self) -> usize {
+        self.image.lanes()
+    }
+
+    /// The number of `P`.
     pub(crate) fn len(&self) -> usize {
-        volume(self.size)
+        volume(self.size) * self.lanes()
     }
 
     /// Its pixels as elements, if it is of a 1D image over a buffer. Commands then go to the
     /// buffer: given the image, PoCL 3 crashes and Rusticl counts bytes for pixels.
     pub(crate) fn line(&self) -> Option<View<'a, P>> {
         let is_line = matches!(self.image.shape, ImageShape::D1Buffer(_));
-        let (buffer, first) = (self.image.buffer().filter(|_| is_line)?, self.origin[0]);
+        let (buffer, first) = (
+            self.image.buffer().filter(|_| is_line)?,
+            self.origin[0] * self.lanes(),
+        );
         buffer.slice(first..first + self.len()).ok()
     }
 
@@ -90,12 +101,8 @@ impl<'a, P> Region<'a, P> {
         self.line().map_or(&self.image.memory, |view| view.memory)
     }
 
-    pub(crate) fn raw(&self) -> cl_mem {
-        self.image.memory.raw()
-    }
-
-    pub(crate) fn raw_origin(&self) -> [usize; 4] {
-        raw_origin(self.origin, [0; 3])
+    pub(crate) fn corner(&self) -> Corner {
+        (self.image.memory.raw(), raw_origin(self.origin, [0; 3]))
     }
 
     /// Only a region that came from a [`RegionMut`] may ask for `Access::Write`.

@@ -11,7 +11,7 @@ use super::{
     AsView, AsViewMut, BufferBuilder, ClMem, Memory, Sealed, View, ViewMut, pool::Lease,
     view::cast_length,
 };
-use crate::{Context, Queue, Result, raw::raw_handle};
+use crate::{Context, Queue, Refused, Result, raw::raw_handle};
 
 /// An array of `T` in a context's memory.
 ///
@@ -43,14 +43,6 @@ impl<T: Pod> Buffer<T> {
         BufferBuilder::new().zeroed(queue, len)
     }
 
-    /// Creates a buffer that holds a copy of `data`.
-    ///
-    /// # Errors
-    /// As [`zeroed`](Self::zeroed).
-    pub fn from_slice(queue: &Queue, data: &[T]) -> Result<Self> {
-        BufferBuilder::new().from_slice(queue, data)
-    }
-
     /// Creates a buffer that a kernel is about to fill, which saves zeroing it.
     ///
     /// # Errors
@@ -63,27 +55,18 @@ impl<T: Pod> Buffer<T> {
     ///
     /// # Errors
     /// Returns the buffer with an error if its bytes are not a whole number of `U`.
-    pub fn cast<U: Pod>(self) -> Result<Buffer<U>, crate::Refused<Self>> {
-        match cast_length::<T, U>(self.len) {
-            Ok(len) => Ok(self.retype(len)),
-            Err(error) => Err(crate::Refused::new(error, Some(self))),
-        }
+    pub fn cast<U: Pod>(self) -> Result<Buffer<U>, Refused<Self>> {
+        self.try_retype()
     }
 
     raw_handle!(
         cl_mem,
         "Its contents are initialised, no command that uses it is pending, and nothing else \
-         reads or writes its memory while the result is used.",
-        Self::leave_pool
+         reads or writes its memory while the result is used."
     );
 
-    pub(crate) fn leave_pool(mut self) -> Self {
-        self.lease.iter_mut().for_each(Lease::forfeit);
-        self
-    }
-
     fn raw(&self) -> cl_mem {
-        self.memory.raw()
+        self.escape()
     }
 
     fn adopt(handle: Owned<cl_mem>) -> Result<Self> {
@@ -104,6 +87,14 @@ impl<T: Pod> Buffer<MaybeUninit<T>> {
         self.retype(len)
     }
 
+    /// Makes the same uninitialised bytes elements of another type.
+    ///
+    /// # Errors
+    /// As [`cast`](Buffer::cast).
+    pub fn cast_uninit<U: Pod>(self) -> Result<Buffer<MaybeUninit<U>>, Refused<Self>> {
+        self.try_retype()
+    }
+
     /// Initialises every element with `value`.
     ///
     /// # Errors
@@ -112,18 +103,6 @@ impl<T: Pod> Buffer<MaybeUninit<T>> {
         // SAFETY: the buffer is only returned once a fill is ahead of any reader.
         let mut buffer = unsafe { self.assume_init() };
         queue.fill(&mut buffer, value)?;
-        queue.core.fence()?;
-        Ok(buffer)
-    }
-
-    /// Initialises the buffer with a copy of `data`.
-    ///
-    /// # Errors
-    /// As [`Queue::write`].
-    pub fn init_with_slice(self, queue: &Queue, data: &[T]) -> Result<Buffer<T>> {
-        // SAFETY: the buffer is only returned once a write is ahead of any reader.
-        let mut buffer = unsafe { self.assume_init() };
-        queue.write(&mut buffer, data)?;
         queue.core.fence()?;
         Ok(buffer)
     }
@@ -140,7 +119,14 @@ impl<T> Buffer<T> {
         }
     }
 
-    fn retype<U>(self, len: usize) -> Buffer<U> {
+    fn try_retype<U>(self) -> Result<Buffer<U>, Refused<Self>> {
+        match cast_length::<T, U>(self.len) {
+            Ok(len) => Ok(self.retype(len)),
+            Err(error) => Err(Refused::new(error, Some(self))),
+        }
+    }
+
+    pub(crate) fn retype<U>(self, len: usize) -> Buffer<U> {
         Buffer {
             memory: self.memory,
             lease: self.lease,
@@ -172,7 +158,7 @@ impl<T> Buffer<T> {
     /// # Errors
     /// Fails if the range does not lie within the buffer.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
-        self.as_view_mut().into_slice(range)
+        self.slice(range).map(ViewMut)
     }
 
     /// Borrows `..mid` and `mid..` for writing at the same time.
@@ -194,7 +180,7 @@ impl<T> AsView<T> for Buffer<T> {
 impl<T> AsViewMut<T> for Buffer<T> {
     #[inline]
     fn as_view_mut(&mut self) -> ViewMut<'_, T> {
-        ViewMut::new(View::whole(&self.memory, self.len))
+        ViewMut(self.as_view())
     }
 }
 

@@ -3,7 +3,11 @@
 use std::{ffi::c_void, mem::MaybeUninit, ptr, sync::Arc};
 
 use bytemuck::Pod;
-use cl_core::{Version, call, cl_sys::cl_mem_properties, types::MemFlags};
+use cl_core::{
+    Version, call,
+    cl_sys::cl_mem_properties,
+    types::{DeviceType, MemFlags},
+};
 
 use super::{Buffer, Memory};
 use crate::{Context, Error, Queue, Result, context::ContextCore, util::at_most};
@@ -27,7 +31,7 @@ const HOST_ACCESS: MemFlags = MemFlags::HOST_READ_ONLY
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct BufferBuilder {
-    flags: MemFlags,
+    pub(crate) flags: MemFlags,
     /// Pairs of name and value, without the terminator.
     properties: Vec<cl_mem_properties>,
 }
@@ -74,22 +78,6 @@ impl BufferBuilder {
             .init_with_value(queue, T::zeroed())
     }
 
-    /// Creates a buffer that holds a copy of `data`.
-    ///
-    /// # Errors
-    /// As [`zeroed`](Self::zeroed).
-    pub fn from_slice<T: Pod>(&self, queue: &Queue, data: &[T]) -> Result<Buffer<T>> {
-        let host_may_write = !self
-            .flags
-            .intersects(MemFlags::HOST_READ_ONLY | MemFlags::HOST_NO_ACCESS);
-        if host_may_write || size_of_val(data) == 0 {
-            return self
-                .uninit(queue.context(), data.len())?
-                .init_with_slice(queue, data);
-        }
-        self.copy_of(queue.core.context(), data)
-    }
-
     /// Creates a buffer that a kernel is about to fill.
     ///
     /// # Errors
@@ -101,7 +89,7 @@ impl BufferBuilder {
         ))
     }
 
-    pub(super) fn allocate_uninit<T>(
+    pub(crate) fn allocate_uninit<T>(
         &self,
         context: &Arc<ContextCore>,
         len: usize,
@@ -111,19 +99,13 @@ impl BufferBuilder {
     }
 
     /// Has the driver copy `data`, which is not empty, with no command.
-    pub(super) fn copy_of<T: Pod>(
-        &self,
-        context: &Arc<ContextCore>,
-        data: &[T],
-    ) -> Result<Buffer<T>> {
+    pub(crate) fn copy_of<T: Pod>(&self, context: &Arc<ContextCore>, data: &[T]) -> Result<Memory> {
         let host = data.as_ptr().cast_mut().cast();
         // SAFETY: the driver only reads `data`, and only during the call.
-        let memory =
-            unsafe { self.allocate::<T>(context, data.len(), MemFlags::COPY_HOST_PTR, host) }?;
-        Ok(Buffer::new(memory, data.len()))
+        unsafe { self.allocate::<T>(context, data.len(), MemFlags::COPY_HOST_PTR, host) }
     }
 
-    /// Allocates room for `len` elements.
+    /// Allocates `len` elements.
     ///
     /// # Safety
     /// `host` is null, or is `len` elements of some size that meet the demands of `host_flag`.
@@ -138,23 +120,18 @@ impl BufferBuilder {
         check_flags("a buffer", self.flags)?;
         let bytes = allocation_size::<T>(context, len)?;
         let flags = self.flags | host_flag;
+        let bits = driver_flags(context, flags)?.bits();
         let handle = if self.properties.is_empty() {
             // SAFETY: the context is live, and the caller vouches for `host`.
             context.retry_after_trim(|| unsafe {
-                call::create_buffer(context.raw(), flags.bits(), bytes, host)
+                call::create_buffer(context.raw(), bits, bytes, host)
             })
         } else {
             context.require_version("a buffer with properties", Version::V3_0)?;
             let list = [&self.properties[..], &[0]].concat();
             // SAFETY: as above; the list is terminated, and `property` has its contract.
             context.retry_after_trim(|| unsafe {
-                call::create_buffer_with_properties(
-                    context.raw(),
-                    list.as_ptr(),
-                    flags.bits(),
-                    bytes,
-                    host,
-                )
+                call::create_buffer_with_properties(context.raw(), list.as_ptr(), bits, bytes, host)
             })
         };
         let handle = handle
@@ -173,6 +150,22 @@ pub(crate) fn allocation_size<T>(context: &ContextCore, len: usize) -> Result<us
         asked,
         context.max_allocation,
     )? as usize)
+}
+
+/// Returns the flags to create memory with.
+///
+/// PoCL allocates at the first use, and crashes if that fails. `ALLOC_HOST_PTR` makes it allocate
+/// at once, and on a CPU changes nothing else.
+pub(crate) fn driver_flags(context: &ContextCore, flags: MemFlags) -> Result<MemFlags> {
+    if !context.quirks.launch_retains_too_little || flags.contains(MemFlags::USE_HOST_PTR) {
+        return Ok(flags);
+    }
+    for device in &context.devices {
+        if !(device.device_type()?.contains(DeviceType::CPU) && device.host_unified_memory()?) {
+            return Ok(flags);
+        }
+    }
+    Ok(flags | MemFlags::ALLOC_HOST_PTR)
 }
 
 /// Checks the flags that a user gave for `what`.

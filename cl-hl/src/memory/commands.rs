@@ -3,13 +3,8 @@
 use bytemuck::Pod;
 use cl_core::{call, types::MigrationFlags};
 
-use super::{AsView, AsViewMut, BufferBuilder, View};
-use crate::{Mode, Queue, Result, queue::Access, util::same_length};
-
-/// The longest pattern that a driver repeats by itself.
-const MAX_PATTERN: usize = 128;
-/// How much of any other pattern is repeated on the host before the device doubles it.
-const SEED_BYTES: usize = 64 << 10;
+use super::{AsView, AsViewMut, Command, View};
+use crate::{Mode, Queue, Result, queue::Access};
 
 impl<M: Mode> Queue<M> {
     /// Copies `from` into `to`, on the device.
@@ -18,9 +13,7 @@ impl<M: Mode> Queue<M> {
     /// Fails if the lengths differ, or the command is [refused](crate#why-commands-fail).
     #[doc(alias = "clEnqueueCopyBuffer")]
     pub fn copy<T>(&self, to: &mut impl AsViewMut<T>, from: &impl AsView<T>) -> Result<M::Done> {
-        let (to, from) = (to.as_view_mut().0, from.as_view());
-        same_length(from.len(), to.len())?;
-        self.copy_view(to, from)
+        self.run(&Command::copy(to.as_view_mut().0, from.as_view())?)
     }
 
     /// Sets every element to `value`, which may be of any size.
@@ -29,31 +22,7 @@ impl<M: Mode> Queue<M> {
     /// Fails if the command is [refused](crate#why-commands-fail).
     #[doc(alias = "clEnqueueFillBuffer")]
     pub fn fill<T: Pod>(&self, to: &mut impl AsViewMut<T>, value: T) -> Result<M::Done> {
-        let to = to.as_view_mut().0;
-        let bytes = to.bytes();
-        if bytes.is_empty() {
-            return self.enqueue_nothing(&[to.usage(Access::Write)]);
-        }
-        let pattern = native_pattern(bytemuck::bytes_of(&value)).filter(|_| {
-            i32::try_from(bytes.end).is_ok() || !self.device().quirks().fill_counts_in_32_bits
-        });
-        let Some(pattern) = pattern else {
-            return self.sequence(|queue| queue.fill_by_doubling(to, value));
-        };
-        // SAFETY: the range is inside the buffer, and is a multiple of the pattern, which the
-        // driver copies during the call.
-        self.enqueue("fill", &[to.usage(Access::Write)], |slot| unsafe {
-            let (data, size) = (pattern.as_ptr().cast(), pattern.len());
-            call::enqueue_fill_buffer(
-                slot.queue,
-                to.raw(),
-                data,
-                size,
-                bytes.start,
-                bytes.len(),
-                slot.events,
-            )
-        })
+        self.run(&Command::fill(to.as_view_mut().0, &value)?)
     }
 
     /// Moves a buffer's contents to this queue's device ahead of their use.
@@ -95,51 +64,7 @@ impl<M: Mode> Queue<M> {
         })
     }
 
-    /// The views are of one length and do not overlap, and `to` is borrowed mutably.
     pub(crate) fn copy_view<T>(&self, to: View<'_, T>, from: View<'_, T>) -> Result<M::Done> {
-        let uses = [from.usage(Access::Read), to.usage(Access::Write)];
-        let (source, target) = (from.bytes(), to.bytes());
-        if source.is_empty() {
-            return self.enqueue_nothing(&uses);
-        }
-        // SAFETY: both ranges are inside their buffers.
-        self.enqueue("copy", &uses, |slot| unsafe {
-            let size = source.len();
-            call::enqueue_copy_buffer(
-                slot.queue,
-                from.raw(),
-                to.raw(),
-                source.start,
-                target.start,
-                size,
-                slot.events,
-            )
-        })
+        self.run(&Command::copy(to, from)?)
     }
-}
-
-impl Queue {
-    fn fill_by_doubling<T: Pod>(&self, to: View<'_, T>, value: T) -> Result<()> {
-        // A buffer made from the seed, unlike a write, never blocks behind earlier commands.
-        let mut done = to.len().min(SEED_BYTES.div_ceil(size_of::<T>()));
-        let seed = BufferBuilder::new().copy_of(self.core.context(), &vec![value; done])?;
-        self.copy_view(to.slice(..done)?, seed.as_view())?;
-        while done < to.len() {
-            let step = done.min(to.len() - done);
-            self.core.fence()?;
-            self.copy_view(to.slice(done..done + step)?, to.slice(..step)?)?;
-            done += step;
-        }
-        Ok(())
-    }
-}
-
-/// Finds the longest pattern that drivers accept and that repeats to give `element`.
-pub(crate) fn native_pattern(element: &[u8]) -> Option<&[u8]> {
-    let size = 1 << element.len().trailing_zeros().min(MAX_PATTERN.ilog2());
-    let pattern = element.get(..size)?;
-    element
-        .chunks(size)
-        .all(|chunk| chunk == pattern)
-        .then_some(pattern)
 }

@@ -1,14 +1,22 @@
 //! What buffers, images and pipes have in common.
 
-use std::{ffi::c_void, sync::Arc};
+use std::{
+    ffi::c_void,
+    fmt,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use cl_core::{
     Owned, Version, call,
     cl_sys::{cl_gl_object_type, cl_mem, cl_mem_info, cl_mem_properties, ext::KhrGlSharing},
     info,
-    types::{MemFlags, MemObjectType},
+    types::{MapFlags, MemFlags, MemObjectType},
 };
 
+use super::sub_buffers::SubBuffers;
 use crate::{
     Context, Error, Result,
     context::{ContextCore, Held},
@@ -18,22 +26,30 @@ use crate::{
 };
 
 /// A `cl_mem` with the record of the queues that use it.
-pub(crate) struct Memory {
+pub struct Memory {
+    /// Declared first, so that they are released before their parent.
+    pub(super) sub_buffers: OnceLock<Box<SubBuffers>>,
     handle: Held<cl_mem>,
     pub(crate) tracker: Tracker,
     pub(crate) flags: MemFlags,
     /// Whether it was made from a GL object. Drivers crash on a GL query about any other.
     pub(crate) from_gl: bool,
-    pub(super) read_maps: ReadMaps,
+    is_from_gl: AtomicBool,
+    /// Whether other code has had the handle, and may have commands on it that no tracker knows.
+    has_escaped: AtomicBool,
+    pub(crate) read_maps: ReadMaps,
 }
 
 impl Memory {
     pub(crate) fn new(handle: Owned<cl_mem>, context: &Arc<ContextCore>, flags: MemFlags) -> Self {
         Self {
+            sub_buffers: OnceLock::new(),
             handle: Held::new(handle, context),
             tracker: Tracker::new(context),
             flags,
             from_gl: false,
+            is_from_gl: AtomicBool::new(false),
+            has_escaped: AtomicBool::new(false),
             read_maps: ReadMaps::default(),
         }
     }
@@ -63,6 +79,15 @@ impl Memory {
         self.handle.raw()
     }
 
+    pub(crate) fn mark_from_gl(&self) {
+        self.is_from_gl.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn has_escaped(&self) -> bool {
+        self.has_escaped.load(Ordering::Relaxed)
+    }
+
+    #[inline]
     pub(crate) fn context(&self) -> &Arc<ContextCore> {
         &self.handle.context
     }
@@ -83,6 +108,17 @@ impl Memory {
         Ok(())
     }
 
+    /// Checks the flags before a map.
+    pub(crate) fn check_map(&self, flags: MapFlags) -> Result<()> {
+        if flags.contains(MapFlags::READ) {
+            self.check_host(Access::Read)?;
+        }
+        if flags != MapFlags::READ {
+            self.check_host(Access::Write)?;
+        }
+        Ok(())
+    }
+
     /// Whether the platform knows the queries of `version`.
     pub(crate) fn has(&self, version: Version) -> bool {
         self.context()
@@ -92,8 +128,25 @@ impl Memory {
     }
 }
 
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.raw().fmt(f)
+    }
+}
+
 pub(crate) trait Sealed {
     fn memory(&self) -> &Memory;
+
+    /// The allocation that holds the contents: for an image over a buffer, the buffer's.
+    fn storage(&self) -> &Memory {
+        self.memory()
+    }
+
+    /// Returns the handle for other code, whose commands on it cannot be known.
+    fn escape(&self) -> cl_mem {
+        self.storage().has_escaped.store(true, Ordering::Relaxed);
+        self.memory().raw()
+    }
 }
 
 /// The GL object behind a shared memory object.
@@ -123,49 +176,54 @@ pub struct GlObjectInfo {
 #[doc(alias = "clGetMemObjectInfo")]
 pub trait ClMem: Sealed {
     /// Returns the handle, for a raw call that reads the object.
+    ///
+    /// That call is not ordered, so a [pool](crate::Pool) does not reuse the memory.
+    /// [`Queue::raw_read`](crate::Queue::raw_read) orders it.
     fn get(&self) -> cl_mem {
-        self.memory().raw()
+        self.escape()
     }
 
     /// Returns the handle, for a raw call that writes the object.
     fn get_mut(&mut self) -> cl_mem {
-        self.get()
+        self.escape()
     }
 
     /// Returns the kind of object.
     fn mem_type(&self) -> Result<MemObjectType> {
         // SAFETY: `self` keeps the object alive.
-        Ok(unsafe { info::mem::mem_type(self.get()) }?)
+        Ok(unsafe { info::mem::mem_type(self.memory().raw()) }?)
     }
 
     /// Returns the flags it was created with.
     fn flags(&self) -> Result<MemFlags> {
         // SAFETY: `self` keeps the object alive.
-        Ok(unsafe { info::mem::flags(self.get()) }?)
+        let flags = unsafe { info::mem::flags(self.memory().raw()) }?;
+        // This crate may have added that one, to have the driver allocate at once.
+        Ok(flags - (MemFlags::ALLOC_HOST_PTR - self.memory().flags))
     }
 
     /// Returns the size of the driver's allocation, which can exceed that of the contents.
     fn size(&self) -> Result<usize> {
         // SAFETY: `self` keeps the object alive.
-        Ok(unsafe { info::mem::size(self.get()) }?)
+        Ok(unsafe { info::mem::size(self.memory().raw()) }?)
     }
 
     /// Returns the host memory that it was created over, or null.
     fn host_ptr(&self) -> Result<*mut c_void> {
         // SAFETY: `self` keeps the object alive.
-        Ok(unsafe { info::mem::host_ptr(self.get()) }?)
+        Ok(unsafe { info::mem::host_ptr(self.memory().raw()) }?)
     }
 
     /// Returns the number of mappings, which is only good for debugging.
     fn map_count(&self) -> Result<u32> {
         // SAFETY: `self` keeps the object alive.
-        Ok(unsafe { info::mem::map_count(self.get()) }?)
+        Ok(unsafe { info::mem::map_count(self.memory().raw()) }?)
     }
 
     /// Returns the driver's reference count, which is only good for finding leaks.
     fn reference_count(&self) -> Result<u32> {
         // SAFETY: `self` keeps the object alive.
-        Ok(unsafe { info::mem::reference_count(self.get()) }?)
+        Ok(unsafe { info::mem::reference_count(self.memory().raw()) }?)
     }
 
     /// Returns the context.
@@ -178,20 +236,22 @@ pub trait ClMem: Sealed {
     /// The handle is raw because a second safe owner could write the same memory.
     fn associated_memobject(&self) -> Result<Option<cl_mem>> {
         // SAFETY: `self` keeps the object alive.
-        let parent = unsafe { info::mem::associated_memobject(self.get()) }?;
-        Ok((!parent.is_null()).then_some(parent))
+        let parent = unsafe { info::mem::associated_memobject(self.memory().raw()) }?;
+        // Whoever has the parent has the memory.
+        Ok((!parent.is_null()).then(|| self.escape()).map(|_| parent))
     }
 
     /// Returns a sub-buffer's origin in its parent, and 0 for any other object.
     fn offset(&self) -> Result<usize> {
         // SAFETY: `self` keeps the object alive.
-        Ok(unsafe { info::mem::offset(self.get()) }?)
+        Ok(unsafe { info::mem::offset(self.memory().raw()) }?)
     }
 
     /// Says whether it was created over shared virtual memory; never before OpenCL 2.0.
     fn uses_svm_pointer(&self) -> Result<bool> {
         // SAFETY: `self` keeps the object alive, and the platform has the query.
-        Ok(self.memory().has(Version::V2_0) && unsafe { info::mem::uses_svm_pointer(self.get()) }?)
+        Ok(self.memory().has(Version::V2_0)
+            && unsafe { info::mem::uses_svm_pointer(self.memory().raw()) }?)
     }
 
     /// Returns the property list it was created with; empty before OpenCL 3.0.
@@ -200,19 +260,19 @@ pub trait ClMem: Sealed {
             return Ok(Vec::new());
         }
         // SAFETY: `self` keeps the object alive, and the platform has the query.
-        Ok(unsafe { info::mem::properties(self.get()) }?)
+        Ok(unsafe { info::mem::properties(self.memory().raw()) }?)
     }
 
     /// Returns the bytes that answer any `CL_MEM_*` query.
     fn get_mem_data(&self, param: cl_mem_info) -> Result<Vec<u8>> {
         // SAFETY: `self` keeps the object alive, and no memory query reads its output.
-        Ok(unsafe { info::query(self.get(), param) }?)
+        Ok(unsafe { info::query(self.memory().raw(), param) }?)
     }
 
     /// Returns the GL object that it shares, or an error if this crate did not make it from one.
     #[doc(alias = "clGetGLObjectInfo")]
     fn gl_object_info(&self) -> Result<GlObjectInfo> {
-        if !self.memory().from_gl {
+        if !(self.memory().from_gl || self.memory().is_from_gl.load(Ordering::Relaxed)) {
             return Err(Error::invalid(
                 "the memory object was not created from a GL object",
             ));
@@ -228,7 +288,7 @@ pub trait ClMem: Sealed {
         unsafe {
             call::get_gl_object_info(
                 &table,
-                self.get(),
+                self.memory().raw(),
                 &raw mut info.object_type,
                 &raw mut info.name,
             )
@@ -245,7 +305,9 @@ pub trait ClMem: Sealed {
     {
         notifier::on_destruction(callback, |notify, data| {
             // SAFETY: the object is live, and `notify` accepts `data` exactly once.
-            unsafe { call::set_mem_object_destructor_callback(self.get(), Some(notify), data) }
+            unsafe {
+                call::set_mem_object_destructor_callback(self.memory().raw(), Some(notify), data)
+            }
         })
     }
 }

@@ -19,6 +19,12 @@ use crate::{
 
 /// Sizes are rounded up to this many binary digits, which wastes under 1/16.
 const SIZE_DIGITS: u32 = 5;
+/// Idle blocks are kept up to this many times the most that was recently lent at once.
+const PEAKS_KEPT: u64 = 3;
+/// They are always kept up to this many bytes.
+const ALWAYS_KEPT: u64 = 32 << 20;
+/// "Recently" is within the last one or two periods of this many buffers.
+const PERIOD: u64 = 128;
 
 /// Hands out buffers whose memory comes back to it when they are dropped.
 ///
@@ -27,8 +33,12 @@ const SIZE_DIGITS: u32 = 5;
 /// queue, while its last commands still run. While commands wait on a
 /// [`UserEvent`](crate::UserEvent), blocks are neither reused nor taken back.
 ///
-/// Idle blocks are freed, oldest first, when they exceed the [cap](Self::set_cap), and all at
-/// once when the driver runs out of memory for any buffer or command of the context.
+/// Idle blocks are freed, oldest first, when they exceed three times the most that was recently
+/// lent at once (or 32 MiB, if that is more), or the [cap](Self::set_cap). All are freed when the
+/// driver runs out of memory for any buffer or command of the context.
+///
+/// A block is not reused once [`as_raw`](Buffer::as_raw) or the like has shown its handle, since
+/// other code may have commands on it. [`Queue::raw_read`] and [`Queue::raw_write`] avoid that.
 ///
 /// ```
 /// # use cl_hl::*;
@@ -67,13 +77,15 @@ struct Shelves {
     /// Idle blocks by size, oldest first, each with the time it came back. No list is empty.
     idle: BTreeMap<usize, VecDeque<(u64, Arc<Memory>)>>,
     clock: u64,
+    /// The most bytes that were lent at once, in this period and in the one before.
+    peaks: [u64; 2],
     stats: PoolStats,
 }
 
 /// Gives a buffer's block back when dropped, after the buffer's own reference.
 pub(super) struct Lease {
     shelves: Weak<Mutex<Shelves>>,
-    /// `None` once the block must not come back.
+    /// `None` only while this is being dropped.
     block: Option<Arc<Memory>>,
     bytes: usize,
 }
@@ -101,19 +113,15 @@ impl Pool {
     pub fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<MaybeUninit<T>>> {
         let exact = allocation_size::<T>(&self.context, len)?;
         let bytes = block_size(exact).min(self.context.max_allocation as usize);
-        // A block's last queue may since have been gated, and its next user would wait behind that.
-        let is_calm = self.context.runs_freely();
-        let reused = is_calm.then(|| lock(&self.shelves).take(bytes)).flatten();
+        // A block's last queue may be behind a user event, which its next user would wait for too.
+        let may_reuse = self.context.runs_freely();
+        let reused = may_reuse.then(|| lock(&self.shelves).take(bytes)).flatten();
+        let is_hit = reused.is_some();
         let block = match reused {
             Some(block) => block,
-            None => {
-                let block = BufferBuilder::new().allocate_uninit::<u8>(&self.context, bytes)?;
-                let stats = &mut lock(&self.shelves).stats;
-                stats.misses += 1;
-                stats.lent_bytes += bytes as u64;
-                Arc::new(block)
-            }
+            None => Arc::new(BufferBuilder::new().allocate_uninit::<u8>(&self.context, bytes)?),
         };
+        change(&self.shelves, |shelves| shelves.lend(bytes, is_hit));
         let mut buffer = Buffer::new(block.clone(), len);
         buffer.lease = Some(Lease {
             shelves: Arc::downgrade(&self.shelves),
@@ -131,21 +139,9 @@ impl Pool {
         self.uninit(len)?.init_with_value(queue, T::zeroed())
     }
 
-    /// Takes a buffer that holds a copy of `data`.
-    ///
-    /// # Errors
-    /// As [`Buffer::from_slice`].
-    pub fn from_slice<T: Pod>(&self, queue: &Queue, data: &[T]) -> Result<Buffer<T>> {
-        self.uninit(data.len())?.init_with_slice(queue, data)
-    }
-
     /// Sets the most idle bytes to keep. It starts at half the devices' largest allocation.
     pub fn set_cap(&self, bytes: u64) {
-        let mut shelves = lock(&self.shelves);
-        shelves.stats.cap_bytes = bytes;
-        let evicted = shelves.evict();
-        drop(shelves);
-        drop(evicted);
+        change(&self.shelves, |shelves| shelves.stats.cap_bytes = bytes);
     }
 
     /// Frees every idle block, and returns their bytes.
@@ -182,19 +178,41 @@ impl IdleMemory for Pool {
     }
 }
 
+/// Makes a change, then frees the blocks that no longer fit, without the lock.
+fn change(shelves: &Mutex<Shelves>, change: impl FnOnce(&mut Shelves)) {
+    let mut shelves = lock(shelves);
+    change(&mut shelves);
+    let evicted = shelves.evict();
+    drop(shelves);
+    drop(evicted);
+}
+
 impl Shelves {
     fn take(&mut self, bytes: usize) -> Option<Arc<Memory>> {
         // The newest block is the likeliest to be in a cache.
-        let block = self.remove(bytes, VecDeque::pop_back)?;
-        self.stats.hits += 1;
-        self.stats.lent_bytes += bytes as u64;
-        Some(block)
+        self.remove(bytes, VecDeque::pop_back)
     }
 
-    /// Removes the oldest blocks until the cap holds. The caller frees them without the lock.
+    fn lend(&mut self, bytes: usize, is_hit: bool) {
+        let stats = &mut self.stats;
+        *(if is_hit {
+            &mut stats.hits
+        } else {
+            &mut stats.misses
+        }) += 1;
+        stats.lent_bytes += bytes as u64;
+        if (stats.hits + stats.misses).is_multiple_of(PERIOD) {
+            self.peaks = [0, self.peaks[0]];
+        }
+        self.peaks[0] = self.peaks[0].max(stats.lent_bytes);
+    }
+
+    /// Removes the oldest blocks until the rest fit.
     fn evict(&mut self) -> Vec<Arc<Memory>> {
+        let recent = PEAKS_KEPT.saturating_mul(self.peaks[0].max(self.peaks[1]));
+        let limit = self.stats.cap_bytes.min(recent.max(ALWAYS_KEPT));
         let mut evicted = Vec::new();
-        while self.stats.idle_bytes > self.stats.cap_bytes
+        while self.stats.idle_bytes > limit
             && let Some((&bytes, _)) = self
                 .idle
                 .iter()
@@ -219,13 +237,6 @@ impl Shelves {
     }
 }
 
-impl Lease {
-    /// Keeps the block from being reused.
-    pub(super) fn forfeit(&mut self) {
-        self.block = None;
-    }
-}
-
 impl Drop for Lease {
     fn drop(&mut self) {
         let Some(shelves) = self.shelves.upgrade() else {
@@ -236,21 +247,19 @@ impl Drop for Lease {
         let block = self.block.take().and_then(|mut block| {
             // A replay must not take the next owner's buffer for the one that it recorded.
             Arc::get_mut(&mut block)?.tracker.renew_id();
-            (block.context().runs_freely() && block.tracker.is_reusable()).then_some(block)
+            let is_free = block.context().runs_freely() && !block.has_escaped();
+            (is_free && block.tracker.is_reusable()).then_some(block)
         });
-        let mut shelves = lock(&shelves);
-        shelves.stats.lent_bytes -= self.bytes as u64;
-        if self.bytes as u64 <= shelves.stats.cap_bytes
-            && let Some(block) = block
-        {
-            shelves.clock += 1;
-            let entry = (shelves.clock, block);
-            shelves.idle.entry(self.bytes).or_default().push_back(entry);
-            shelves.stats.idle_bytes += self.bytes as u64;
-            let evicted = shelves.evict();
-            drop(shelves);
-            drop(evicted);
-        }
+        let (bytes, mut block) = (self.bytes, block);
+        change(&shelves, |shelves| {
+            shelves.stats.lent_bytes -= bytes as u64;
+            if let Some(block) = block.take_if(|_| bytes as u64 <= shelves.stats.cap_bytes) {
+                shelves.clock += 1;
+                let entry = (shelves.clock, block);
+                shelves.idle.entry(bytes).or_default().push_back(entry);
+                shelves.stats.idle_bytes += bytes as u64;
+            }
+        });
     }
 }
 

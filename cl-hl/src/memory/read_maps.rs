@@ -1,95 +1,104 @@
-//! Mapping one object for reading from several threads or queues.
+//! Lets readers share one of the driver's mappings.
 //!
-//! CPU runtimes give such mappings one address, and know a mapping only by its address. PoCL may
-//! unmap the record of a map that has yet to run, and crash. Intel's runtime lets an unmap that is
-//! still running remove the record of a later map. So read maps and their unmaps take turns.
-//!
-//! Intel's runtime also refuses an unmap while two of the same address and other lengths are
-//! pending. That one waits for them, and is tried again.
+//! Most drivers know a mapping only by its address, and go wrong with two of one address: PoCL may
+//! crash, Intel's drivers refuse an unmap or copy nothing, NVIDIA's refuses to unmap SVM, and clvk
+//! aborts. So a corner of a memory has one mapping at most, from its map until after its unmap.
 
-use std::sync::Mutex;
+use std::{collections::BTreeMap, ffi::c_void, iter, sync::Mutex};
 
-use cl_core::Status;
+use cl_core::types::{ExecutionStatus, MapFlags};
 
-use crate::{
-    Event, Mode, Queue, Result,
-    queue::{Slot, Use},
-    util::lock,
-};
+use super::{Mappable, Placement};
+use crate::{Device, Event, Mode, Queue, Result, queue::Use, util::lock};
 
-/// The lock is never held while blocking, since a gate's holder may need it to drop a guard.
+/// From this many entries on, those that have ended are dropped each time that the number doubles.
+const FIRST_SWEEP: usize = 8;
+
+/// The lock is never held while blocking, since the thread that is to complete a user event may
+/// need it first.
 #[derive(Default)]
-pub(crate) struct ReadMaps(Mutex<Pending>);
+pub(crate) struct ReadMaps(Mutex<BTreeMap<[usize; 3], Entry>>);
 
-#[derive(Default)]
-struct Pending {
-    /// The maps that the next unmap must follow.
-    maps: Vec<Event>,
-    /// The unmaps that the next map must follow.
-    unmaps: Vec<Event>,
+struct Entry {
+    placement: Placement,
+    device: Device,
+    readers: usize,
+    /// The map, or the unmap once there are no readers.
+    event: Event,
 }
 
 impl ReadMaps {
-    pub(crate) fn map<M: Mode>(
+    /// Adds a reader to the mapping that starts where `target` does, which it makes if there is
+    /// none. The reader must then wait for the events, and later [`leave`](Self::leave).
+    ///
+    /// Returns `None` if that mapping is too small or of another device, or may be behind a user
+    /// event that this queue is not.
+    pub(super) fn join<M: Mode>(
         &self,
         queue: &Queue<M>,
         usage: Use<'_>,
-        map: impl FnMut(Slot<'_>) -> cl_core::Result<()>,
-    ) -> Result<M::Done> {
-        queue.sequence(|queue| {
-            // A map behind a gate would hold up the queues that unmap meanwhile.
-            if queue.core.context().waits_on_user_event() {
-                queue.wait_to_map(usage)?;
+        target: &impl Mappable,
+    ) -> Result<Option<(Placement, [Option<Event>; 2])>> {
+        let (mut entries, (corner, wanted)) = (lock(&self.0), target.extent());
+        if let Some(entry) = entries.get_mut(&corner) {
+            let is_ahead = !queue.core.out_of_order
+                && (entry.event.queue_core()).is_some_and(|it| it.raw() == queue.core.raw());
+            if !is_ahead && queue.core.context().waits_on_user_event() && !entry.has_ended() {
+                return Ok(None);
             }
-            let mut pending = lock(&self.0);
-            let followed = pending.unmaps.clone();
-            follow(queue, &followed)?;
-            let mapped = queue.enqueue_with_event("map", &[usage], map)?;
-            pending.maps.push(mapped.clone());
-            drop(pending);
-
-            mapped.wait()?;
-            let mut pending = lock(&self.0);
-            pending.maps.retain(|map| *map != mapped);
-            pending.unmaps.retain(|unmap| !followed.contains(unmap));
-            Ok(())
-        })
+            if entry.readers > 0 {
+                let mut sizes = iter::zip(entry.placement.layout.region, wanted.region);
+                if sizes.any(|(has, needs)| has < needs) || entry.device != *queue.device() {
+                    return Ok(None);
+                }
+                let marker = queue.mark_use("map", usage)?;
+                entry.readers += 1;
+                return Ok(Some((
+                    entry.placement,
+                    [Some(marker), Some(entry.event.clone())],
+                )));
+            }
+            if !is_ahead {
+                queue.plain().wait_for(std::slice::from_ref(&entry.event))?;
+            }
+        }
+        let mut placement = Placement::nowhere();
+        let event = queue.enqueue_with_event("map", &[usage], |slot| {
+            target.map(slot, MapFlags::READ).map(|it| placement = it)
+        })?;
+        let entry = Entry {
+            placement,
+            device: queue.device().clone(),
+            readers: 1,
+            event: event.clone(),
+        };
+        if entries.insert(corner, entry).is_none()
+            && entries.len() >= FIRST_SWEEP
+            && entries.len().is_power_of_two()
+        {
+            entries.retain(|_, entry| entry.readers > 0 || !entry.has_ended());
+        }
+        Ok(Some((placement, [Some(event), None])))
     }
 
-    pub(crate) fn unmap(
+    /// Takes a reader off a mapping. For the last, it has `unmap` enqueue the unmap of the address.
+    pub(super) fn leave(
         &self,
-        queue: &Queue,
-        usage: Use<'_>,
-        mut unmap: impl FnMut(Slot<'_>) -> cl_core::Result<()>,
+        corner: [usize; 3],
+        unmap: impl FnOnce(*mut c_void) -> Result<Event>,
     ) -> Result<()> {
-        loop {
-            let mut pending = lock(&self.0);
-            follow(queue, &pending.maps)?;
-            let error = match queue.enqueue_with_event("unmap", &[usage], &mut unmap) {
-                Ok(unmapped) => {
-                    pending.unmaps.push(unmapped);
-                    return Ok(());
-                }
-                Err(error) => error,
-            };
-            let earlier = pending.unmaps.clone();
-            drop(pending);
-            // A guard's holder may be the one to settle a gate, so it cannot wait behind one.
-            let can_wait = !earlier.is_empty() && queue.core.context().runs_freely();
-            if error.status() != Some(Status::CL_INVALID_VALUE) || !can_wait {
-                return Err(error);
+        if let Some(entry) = lock(&self.0).get_mut(&corner) {
+            if entry.readers == 1 {
+                entry.event = unmap(entry.placement.address)?;
             }
-            earlier.iter().try_for_each(Event::wait)?;
-            lock(&self.0).unmaps.retain(|it| !earlier.contains(it));
+            entry.readers -= 1;
         }
+        Ok(())
     }
 }
 
-/// Puts the queue's next command behind `events`. An in-order queue's own are ahead already.
-fn follow(queue: &Queue, events: &[Event]) -> Result<()> {
-    let is_ahead = |event: &Event| {
-        (event.queue_core()).is_some_and(|core| core.raw() == queue.as_raw() && !core.out_of_order)
-    };
-    let others: Vec<_> = events.iter().filter(|it| !is_ahead(it)).cloned().collect();
-    queue.wait_for(&others)
+impl Entry {
+    fn has_ended(&self) -> bool {
+        matches!(self.event.status(), Ok(ExecutionStatus::Complete))
+    }
 }

@@ -1,25 +1,20 @@
-//! Borrowed ranges of a buffer.
+//! Borrowed ranges of a buffer or of shared memory.
 
 use std::{
     any::type_name,
     fmt,
     marker::PhantomData,
+    mem::MaybeUninit,
     ops::{Range, RangeBounds},
     sync::Arc,
 };
 
 use bytemuck::Pod;
-use cl_core::{
-    call,
-    cl_sys::{CL_BUFFER_CREATE_TYPE_REGION, cl_buffer_region, cl_mem},
-    info,
-    types::MemFlags,
-};
+use cl_core::{cl_sys::cl_mem, types::MemFlags};
 
-use super::Memory;
+use super::{KernelHandle, Memory, Offset};
 use crate::{
     Error, Result,
-    context::Held,
     queue::{Access, Use},
     util::resolve,
 };
@@ -49,8 +44,10 @@ pub trait AsViewMut<T>: AsView<T> {
 /// A range of a [`Buffer`](super::Buffer) that commands may read.
 ///
 /// Making one costs nothing, and transfers take any. As a kernel argument it becomes a
-/// sub-buffer, whose start the device wants aligned, or a copy where the driver's sub-buffers can
-/// crash (NVIDIA, PoCL from version 6). [`Parent`](crate::Parent) passes any view, with no copy.
+/// sub-buffer, whose start the device wants aligned, and which the buffer keeps for later launches.
+/// [`Parent`](crate::Parent) passes a view that starts anywhere.
+///
+/// The last parameter tells it from a [`SharedView`](crate::SharedView), and is never written out.
 ///
 /// ```
 /// # use cl_hl::*;
@@ -59,8 +56,8 @@ pub trait AsViewMut<T>: AsView<T> {
 /// assert_eq!(queue.read_to_vec(&buffer.slice(1..3)?)?, [2, 3]);
 /// # Ok::<(), Error>(())
 /// ```
-pub struct View<'a, T> {
-    pub(crate) memory: &'a Arc<Memory>,
+pub struct View<'a, T, M = Memory> {
+    pub(crate) memory: &'a Arc<M>,
     start: usize,
     len: usize,
     /// It covers its whole buffer, so the buffer's own handle can stand for it.
@@ -70,17 +67,17 @@ pub struct View<'a, T> {
     element: PhantomData<fn() -> T>,
 }
 
-impl<T> Clone for View<'_, T> {
+impl<T, M> Clone for View<'_, T, M> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for View<'_, T> {}
+impl<T, M> Copy for View<'_, T, M> {}
 
-impl<'a, T> View<'a, T> {
+impl<'a, T, M> View<'a, T, M> {
     #[inline]
-    pub(super) fn whole(memory: &'a Arc<Memory>, len: usize) -> Self {
+    pub(crate) fn whole(memory: &'a Arc<M>, len: usize) -> Self {
         Self {
             memory,
             start: 0,
@@ -101,14 +98,9 @@ impl<'a, T> View<'a, T> {
         self.len == 0
     }
 
-    /// Returns the index of its first element in the buffer.
+    /// Returns the index of its first element in the allocation.
     pub fn start(&self) -> usize {
         self.start
-    }
-
-    /// Returns the buffer's flags, which say what kernels and the host may do with it.
-    pub fn flags(&self) -> MemFlags {
-        self.memory.flags
     }
 
     /// Narrows the view.
@@ -126,6 +118,21 @@ impl<'a, T> View<'a, T> {
         })
     }
 
+    /// Its bytes within the allocation. They fit it, so nothing overflows. No bytes lie at the
+    /// front, since drivers may refuse an address at the very end.
+    #[inline]
+    pub(crate) fn bytes(&self) -> Range<usize> {
+        let start = if self.len == 0 { 0 } else { self.start };
+        start * size_of::<T>()..(start + self.len) * size_of::<T>()
+    }
+}
+
+impl<'a, T> View<'a, T> {
+    /// Returns the buffer's flags, which say what kernels and the host may do with it.
+    pub fn flags(&self) -> MemFlags {
+        self.memory.flags
+    }
+
     /// Reads the same bytes as another type.
     ///
     /// # Errors
@@ -134,14 +141,14 @@ impl<'a, T> View<'a, T> {
     where
         T: Pod,
     {
-        let (start, len) = (
-            cast_length::<T, U>(self.start)?,
-            cast_length::<T, U>(self.len)?,
-        );
+        self.retype()
+    }
+
+    fn retype<U>(&self) -> Result<View<'a, U>> {
         Ok(View {
             memory: self.memory,
-            start,
-            len,
+            start: cast_length::<T, U>(self.start)?,
+            len: cast_length::<T, U>(self.len)?,
             whole: self.whole,
             split: self.split,
             element: PhantomData,
@@ -153,10 +160,9 @@ impl<'a, T> View<'a, T> {
         self.memory.raw()
     }
 
-    /// Its bytes within the buffer. They fit the allocation, so nothing overflows.
     #[inline]
-    pub(crate) fn bytes(&self) -> Range<usize> {
-        self.start * size_of::<T>()..(self.start + self.len) * size_of::<T>()
+    pub(crate) fn offset(&self) -> Offset {
+        (self.raw(), self.bytes().start)
     }
 
     /// Only a view that came from a [`ViewMut`] may ask for `Access::Write`.
@@ -165,17 +171,19 @@ impl<'a, T> View<'a, T> {
         Use::new(&self.memory.tracker, access).split(self.split)
     }
 
-    /// Returns the same memory as bytes that may be uninitialised.
-    pub(crate) fn as_raw_bytes(&self) -> View<'a, std::mem::MaybeUninit<u8>> {
+    /// Returns what a kernel is given for these elements. `is_global` says that the parameter is
+    /// known to be `global`: the whole buffer may be too large for a `constant` one.
+    #[inline(always)]
+    pub(crate) fn kernel_handle(&self, is_global: bool) -> Result<KernelHandle<'a>> {
         let bytes = self.bytes();
-        View {
-            memory: self.memory,
-            start: bytes.start,
-            len: bytes.len(),
-            whole: self.whole,
-            split: self.split,
-            element: PhantomData,
+        // OpenCL forbids using a buffer while a sub-buffer of it, such as the other half, is written.
+        let is_prefix = bytes.start == 0 && is_global && !self.split;
+        // There are no empty sub-buffers, and the kernel may touch nothing of an empty view.
+        if self.whole || bytes.is_empty() || is_prefix {
+            return Ok(KernelHandle::unpinned(self.raw()));
         }
+        self.check_alignment()?;
+        self.memory.sub_buffer(bytes)
     }
 
     /// Checks that the view starts where a sub-buffer can.
@@ -192,39 +200,22 @@ impl<'a, T> View<'a, T> {
         Ok(())
     }
 
-    /// Creates the sub-buffer that stands for this view, which is aligned and has some bytes.
-    pub(crate) fn sub_buffer(&self) -> Result<Held<cl_mem>> {
-        let bytes = self.bytes();
-        // An adopted buffer may itself be a sub-buffer, and those cannot be nested.
-        // SAFETY: the view keeps the buffer alive.
-        let (parent, base) = unsafe {
-            (
-                info::mem::associated_memobject(self.raw())?,
-                info::mem::offset(self.raw())?,
-            )
-        };
-        let parent = if parent.is_null() { self.raw() } else { parent };
-        let region = cl_buffer_region {
-            origin: base + bytes.start,
-            size: bytes.len(),
-        };
-        // SAFETY: the parent is live, and the region is the structure that the type names.
-        let handle = unsafe {
-            call::create_sub_buffer(
-                parent,
-                0,
-                CL_BUFFER_CREATE_TYPE_REGION,
-                (&raw const region).cast(),
-            )
-        }?;
-        Ok(Held::new(handle, self.memory.context()))
+    pub(crate) fn as_raw_bytes(&self) -> View<'a, MaybeUninit<u8>> {
+        self.retype().unwrap()
+    }
+
+    pub(crate) fn sub_buffer(&self) -> Result<crate::context::Held<cl_mem>> {
+        let handle = self.kernel_handle(false)?;
+        // SAFETY: the sub-buffer is pinned.
+        let handle = unsafe { cl_core::Owned::from_raw_retained(handle.raw()) }?;
+        Ok(crate::context::Held::new(handle, self.memory.context()))
     }
 }
 
 /// A range of a [`Buffer`](super::Buffer) that commands may write. See [`View`].
 ///
 /// The halves of a split can go to one kernel, or to different threads. OpenCL allows one queue
-/// at a time to write a buffer, so their commands on different queues still take turns.
+/// at a time to write a buffer, so their commands on different queues still run one after another.
 ///
 /// ```
 /// # use cl_hl::*;
@@ -235,15 +226,9 @@ impl<'a, T> View<'a, T> {
 /// assert_eq!(queue.read_to_vec(&buffer)?, [1, 2, 1, 2]);
 /// # Ok::<(), Error>(())
 /// ```
-pub struct ViewMut<'a, T>(pub(crate) View<'a, T>);
+pub struct ViewMut<'a, T, M = Memory>(pub(crate) View<'a, T, M>);
 
-impl<'a, T> ViewMut<'a, T> {
-    /// The caller has the only borrow of the view's elements.
-    #[inline]
-    pub(super) fn new(view: View<'a, T>) -> Self {
-        Self(view)
-    }
-
+impl<T, M> ViewMut<'_, T, M> {
     /// Returns the number of elements.
     pub fn len(&self) -> usize {
         self.0.len
@@ -254,7 +239,7 @@ impl<'a, T> ViewMut<'a, T> {
         self.0.is_empty()
     }
 
-    /// Returns the index of its first element in the buffer.
+    /// Returns the index of its first element in the allocation.
     pub fn start(&self) -> usize {
         self.0.start
     }
@@ -263,7 +248,7 @@ impl<'a, T> ViewMut<'a, T> {
     ///
     /// # Errors
     /// Fails if the range does not lie within the view.
-    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T, M>> {
         self.0.slice(range)
     }
 
@@ -271,10 +256,12 @@ impl<'a, T> ViewMut<'a, T> {
     ///
     /// # Errors
     /// Fails if the range does not lie within the view.
-    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
-        self.as_view_mut().into_slice(range)
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T, M>> {
+        self.0.slice(range).map(ViewMut)
     }
+}
 
+impl<'a, T> ViewMut<'a, T> {
     /// Borrows `..mid` and `mid..` for writing at the same time.
     ///
     /// # Errors
@@ -294,16 +281,22 @@ impl<'a, T> ViewMut<'a, T> {
         self.0.cast().map(ViewMut)
     }
 
-    pub(super) fn into_slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        self.0.slice(range).map(Self)
-    }
-
     pub(super) fn into_split(self, mid: usize) -> Result<(Self, Self)> {
         let view = View {
             split: true,
             ..self.0
         };
         Ok((Self(view.slice(..mid)?), Self(view.slice(mid..)?)))
+    }
+}
+
+impl<'a, T: Pod> ViewMut<'a, MaybeUninit<T>> {
+    /// Writes the same uninitialised bytes as another type.
+    ///
+    /// # Errors
+    /// As [`View::cast`].
+    pub fn cast_uninit<U: Pod>(self) -> Result<ViewMut<'a, MaybeUninit<U>>> {
+        self.0.retype().map(ViewMut)
     }
 }
 
@@ -328,20 +321,14 @@ impl<T> AsViewMut<T> for ViewMut<'_, T> {
     }
 }
 
-impl<T> fmt::Debug for View<'_, T> {
+impl<T, M: fmt::Debug> fmt::Debug for View<'_, T, M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "View<{}>({:?}, {}..{})",
-            type_name::<T>(),
-            self.raw(),
-            self.start,
-            self.start + self.len
-        )
+        let (name, range) = (type_name::<T>(), self.start..self.start + self.len);
+        write!(f, "View<{name}>({:?}, {range:?})", self.memory)
     }
 }
 
-impl<T> fmt::Debug for ViewMut<'_, T> {
+impl<T, M: fmt::Debug> fmt::Debug for ViewMut<'_, T, M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("ViewMut").field(&self.0).finish()
     }

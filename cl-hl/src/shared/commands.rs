@@ -3,15 +3,54 @@
 use bytemuck::Pod;
 use cl_core::{call, types::MigrationFlags};
 
-use super::{
-    AsShared, AsSharedMut, Shared, SharedKind, SharedView,
-    fill::{self, Step},
-};
+use super::{AsShared, AsSharedMut, Shared, SharedKind, SharedView};
 use crate::{
     Error, Mode, Queue, Result,
-    queue::{Access, Slot},
+    memory::{Command, Linear, Step},
+    queue::{Access, QueueCore},
     util::same_length,
 };
+
+impl<'a> Command<'a> {
+    /// `to` is borrowed mutably, so the views do not overlap.
+    pub(crate) fn copy_shared<T>(
+        queue: &QueueCore,
+        to: SharedView<'a, T>,
+        from: SharedView<'a, T>,
+    ) -> Result<Self> {
+        same_length(from.len(), to.len())?;
+        let read = from.memory.usage(queue, Access::Read)?;
+        let mut this = Self::new("copy", to.memory.usage(queue, Access::Write)?, Some(read));
+        // To one family's call, the other family's memory must pass for the host's.
+        let (source, target) = (from.memory.kind(), to.memory.kind());
+        let family = if source.is_direct() || source.is_svm() == target.is_svm() {
+            to.memory.usm()
+        } else if target.is_direct() {
+            from.memory.usm()
+        } else {
+            return Err(Error::invalid(format!(
+                "no command copies from {source:?} to {target:?}: go through the host"
+            )));
+        };
+        let len = to.bytes().len();
+        if len > 0 {
+            this.push(Step::CopyShared(family, to.address(), from.address(), len));
+        }
+        Ok(this)
+    }
+
+    /// `to` is borrowed mutably.
+    pub(crate) fn fill_shared<T: Pod>(
+        queue: &QueueCore,
+        to: SharedView<'a, T>,
+        value: &'a T,
+    ) -> Result<Self> {
+        let mut this = Self::new("fill", to.memory.usage(queue, Access::Write)?, None);
+        let memory = Linear::Shared(to.memory.usm(), to.memory.at(0));
+        this.repeat(queue.context(), memory, to.bytes(), value)?;
+        Ok(this)
+    }
+}
 
 impl<M: Mode> Queue<M> {
     /// Copies `from` into `to`, which may be of another kind.
@@ -26,31 +65,7 @@ impl<M: Mode> Queue<M> {
         from: &impl AsShared<T>,
     ) -> Result<M::Done> {
         let (to, from) = (to.as_shared_mut().0, from.as_shared());
-        same_length(from.len(), to.len())?;
-        let uses = [
-            from.memory.usage(&self.core, Access::Read)?,
-            to.memory.usage(&self.core, Access::Write)?,
-        ];
-        // To one family's call, the other family's memory must pass for the host's.
-        let (source, target) = (from.memory.kind(), to.memory.kind());
-        let copier = if source.is_direct() || source.is_svm() == target.is_svm() {
-            to.memory
-        } else if target.is_direct() {
-            from.memory
-        } else {
-            return Err(Error::invalid(format!(
-                "no command copies from {source:?} to {target:?}: go through the host"
-            )));
-        };
-        let size = to.bytes().len();
-        if size == 0 {
-            return self.enqueue_nothing(&uses);
-        }
-        // SAFETY: both ranges are inside allocations that outlive the command, and a mutable
-        // borrow cannot overlap another.
-        self.enqueue("copy", &uses, |slot| unsafe {
-            copier.copy(slot, to.address(), from.address(), size)
-        })
+        self.run(&Command::copy_shared(&self.core, to, from)?)
     }
 
     /// Sets every element to `value`, which may be of any size.
@@ -60,33 +75,7 @@ impl<M: Mode> Queue<M> {
     #[doc(alias = "clEnqueueSVMMemFill", alias = "clEnqueueMemFillINTEL")]
     pub fn fill_shared<T: Pod>(&self, to: &mut impl AsSharedMut<T>, value: T) -> Result<M::Done> {
         let to = to.as_shared_mut().0;
-        let uses = [to.memory.usage(&self.core, Access::Write)?];
-        if to.bytes().is_empty() {
-            return self.enqueue_nothing(&uses);
-        }
-        // SAFETY: each step is inside the view, aligned as it needs, and does not overlap itself.
-        let run = |step: &Step<'_>, slot: Slot<'_>| unsafe {
-            match step {
-                Step::Fill(bytes, pattern) => {
-                    to.memory.fill(slot, bytes.start, bytes.len(), pattern)
-                }
-                Step::Double(bytes) => {
-                    to.memory
-                        .copy(slot, to.memory.at(bytes.start), to.address(), bytes.len())
-                }
-            }
-        };
-        match &fill::plan(bytemuck::bytes_of(&value), to.bytes())[..] {
-            [step] => self.enqueue("fill", &uses, |slot| run(step, slot)),
-            steps => self.sequence(|queue| {
-                steps.iter().try_for_each(|step| {
-                    if matches!(step, Step::Double(_)) {
-                        queue.core.fence()?;
-                    }
-                    queue.enqueue("fill", &uses, |slot| run(step, slot))
-                })
-            }),
-        }
+        self.run(&Command::fill_shared(&self.core, to, &value)?)
     }
 
     /// Moves the elements to this queue's device ahead of their use.

@@ -14,7 +14,7 @@ use crate::Result;
 /// ```
 /// # use cl_hl::*;
 /// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
-/// # if SharedKind::CoarseSvm.check(queue.device()).is_err() { return Ok(()); }
+/// # if let Err(lack) = SharedKind::CoarseSvm.check(queue.device()) { return Ok(println!("skipped: {lack}")); }
 /// let numbers = Shared::<f32>::zeroed(&queue, SharedKind::CoarseSvm, 8)?;
 /// assert_eq!(numbers.index_of(numbers.pointer(5)?), Some(5));
 /// assert_eq!(numbers.index_of(SharedPtr::NULL), None);

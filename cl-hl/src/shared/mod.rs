@@ -2,14 +2,15 @@
 
 mod allocation;
 mod commands;
-pub(crate) mod fill;
 mod guard;
 mod kind;
 mod link;
 mod query;
+mod ranges;
+mod raw_use;
 mod view;
 
-use std::{any::type_name, ffi::c_void, fmt, marker::PhantomData, ops::RangeBounds, sync::Arc};
+use std::{any::type_name, fmt, marker::PhantomData, ops::RangeBounds, sync::Arc};
 
 pub(crate) use allocation::Allocation;
 use bytemuck::Pod;
@@ -17,9 +18,11 @@ pub use guard::{SharedGuard, SharedGuardMut};
 pub use kind::SharedKind;
 pub use link::SharedPtr;
 pub use query::AllocationInfo;
+pub(crate) use ranges::is_in_mapping;
+pub use raw_use::RawShared;
 pub use view::{AsShared, AsSharedMut, SharedView, SharedViewMut};
 
-use crate::{Context, Error, Queue, Result, util::at_most};
+use crate::{Context, Error, Queue, Result, ViewMut, util::at_most};
 
 /// An array of `T` whose addresses mean the same to the host and to kernels, so that it can hold
 /// [pointers](SharedPtr).
@@ -32,7 +35,7 @@ use crate::{Context, Error, Queue, Result, util::at_most};
 /// # use cl_hl::*;
 /// # let context = Context::new(&Device::best()?)?;
 /// # let queue = Queue::new(&context)?;
-/// # if SharedKind::CoarseSvm.check(queue.device()).is_err() { return Ok(()); }
+/// # if let Err(lack) = SharedKind::CoarseSvm.check(queue.device()) { return Ok(println!("skipped: {lack}")); }
 /// let source = "kernel void twice(global int* x) { x[get_global_id(0)] *= 2; }";
 /// let mut twice = Program::build(&context, source)?.kernel("twice")?;
 /// let mut numbers = Shared::from_slice(&queue, SharedKind::CoarseSvm, &[1, 2, 3])?;
@@ -66,21 +69,15 @@ impl<T: Pod> Shared<T> {
         alias = "clSharedMemAllocINTEL"
     )]
     pub fn zeroed(queue: &Queue, kind: SharedKind, len: usize) -> Result<Self> {
-        let mut this = Self::new(Allocation::new::<T>(queue, kind, len)?, len);
+        let mut this = Self::uninit(queue, kind, len)?;
         queue.fill_shared(&mut this, T::zeroed())?;
         queue.core.fence()?;
         Ok(this)
     }
 
-    /// Allocates a copy of `data`.
-    ///
-    /// # Errors
-    /// As [`zeroed`](Self::zeroed).
-    pub fn from_slice(queue: &Queue, kind: SharedKind, data: &[T]) -> Result<Self> {
-        let mut this = Self::new(Allocation::new::<T>(queue, kind, data.len())?, data.len());
-        queue.write_shared(&mut this, data)?;
-        queue.core.fence()?;
-        Ok(this)
+    /// The caller writes every element before it hands the memory out.
+    pub(crate) fn uninit(queue: &Queue, kind: SharedKind, len: usize) -> Result<Self> {
+        Ok(Self::new(Allocation::new::<T>(queue, kind, len)?, len))
     }
 
     /// Adopts an allocation, which it will free. After an error the caller still owns it.
@@ -98,7 +95,7 @@ impl<T: Pod> Shared<T> {
         raw: *mut T,
         len: usize,
     ) -> Result<Self> {
-        at_most(
+        let bytes = at_most(
             "the allocation's size in bytes",
             len as u128 * size_of::<T>() as u128,
             isize::MAX as u64,
@@ -109,7 +106,7 @@ impl<T: Pod> Shared<T> {
                 type_name::<T>()
             )));
         }
-        let memory = Allocation::describe(queue, kind)?.own::<T>(raw.cast::<c_void>())?;
+        let memory = Allocation::describe(queue, kind)?.own::<T>(raw.cast(), bytes as usize)?;
         Ok(Self::new(memory, len))
     }
 }
@@ -156,7 +153,7 @@ impl<T> Shared<T> {
     /// # Errors
     /// Fails if the range does not lie within the allocation.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SharedViewMut<'_, T>> {
-        self.slice(range).map(SharedViewMut)
+        self.slice(range).map(ViewMut)
     }
 
     /// Returns the address of the first element.
@@ -185,7 +182,7 @@ impl<T> AsShared<T> for Shared<T> {
 impl<T> AsSharedMut<T> for Shared<T> {
     #[inline]
     fn as_shared_mut(&mut self) -> SharedViewMut<'_, T> {
-        SharedViewMut(self.as_shared())
+        ViewMut(self.as_shared())
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{Device, Error, Result};
 /// ```
 /// # use cl_hl::*;
 /// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
-/// # if SharedKind::DeviceUsm.check(queue.device()).is_err() { return Ok(()); }
+/// # if let Err(lack) = SharedKind::DeviceUsm.check(queue.device()) { return Ok(println!("skipped: {lack}")); }
 /// let info = Shared::<f32>::zeroed(&queue, SharedKind::DeviceUsm, 256)?.allocation_info()?;
 /// assert_eq!((info.kind, info.size), (Some(SharedKind::DeviceUsm), 1024));
 /// # Ok::<(), Error>(())

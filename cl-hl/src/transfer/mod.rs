@@ -5,6 +5,7 @@
 //! which picks its [`TransferRoute`].
 
 mod copy;
+mod create;
 mod crew;
 mod host_buffer;
 mod image;

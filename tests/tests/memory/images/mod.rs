@@ -1,6 +1,7 @@
 //! Images on a real runtime: every type, transfers, fills, maps and copies.
 
 mod commands;
+mod kernels;
 mod objects;
 mod transfers;
 

@@ -9,11 +9,14 @@ fn a_dropped_block_is_reused_and_zeroed_again() -> Result<()> {
     let f = setup();
     let pool = f.context.pool();
     let first = pool.from_slice(&f.queue, &[7u32; 1000])?;
-    let raw = first.as_raw();
+    let raw = f.queue.raw_read(&first)?.mem;
     drop(first.cast::<u8>()?);
     let second = pool.zeroed::<f32>(&f.queue, 1010)?;
     assert_eq!(
-        (second.as_raw(), f.queue.read_to_vec(&second)?),
+        (
+            f.queue.raw_read(&second)?.mem,
+            f.queue.read_to_vec(&second)?
+        ),
         (raw, vec![0.0; 1010])
     );
     let stats = pool.stats();
