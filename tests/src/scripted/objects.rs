@@ -184,18 +184,18 @@ impl State {
             self.violation(format_args!("over-release of {} {id:?}", K::NAME));
             return Err(K::INVALID);
         }
-        let context = self.context_of::<K>(id)?;
+        self.get::<K>(id)?;
         if self.devices.contains(&id) {
             return Ok(());
         }
-        let in_context = |queue: &Id| self.objects[queue].context == context;
-        if K::NAME != Event::NAME && self.held_back().iter().any(in_context) {
+        let is_last = self.object(id).references == 1;
+        if is_last && K::NAME != Event::NAME && self.held_back().contains(&id) {
             self.violation(format_args!(
-                "{} released while a command waits on an unfinished user event",
+                "{} released while a command that needs it waits on an unfinished user event",
                 K::NAME
             ));
         }
-        if self.object(id).references == 1 && in_callback() {
+        if is_last && in_callback() {
             self.violation(format_args!(
                 "last release of {} {id:?} inside a callback",
                 K::NAME

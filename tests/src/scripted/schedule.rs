@@ -207,19 +207,27 @@ impl State {
             .for_each(|command| command.flushed |= command.queue == queue);
     }
 
-    /// The queues with a command that an unfinished user event holds back, directly or not.
+    /// The objects that commands need while an unfinished user event holds those back, directly
+    /// or not: their queues, what they use, and whatever those belong to.
     pub(super) fn held_back(&self) -> BTreeSet<Id> {
-        let (mut commands, mut queues) = (BTreeSet::new(), BTreeSet::new());
+        let (mut commands, mut needed) = (BTreeSet::new(), Vec::new());
         let is_open = |id| matches!(self.objects.get(id), Some(Object { body: Body::Event(event), .. }) if event.is_open_user_event());
         // A command is newer than all that it depends on.
         for (id, command) in &self.pending {
             let mut earlier = command.waits.iter().chain(&command.after);
             if earlier.any(|earlier| commands.contains(earlier) || is_open(earlier)) {
                 commands.insert(*id);
-                queues.insert(command.queue);
+                needed.push(command.queue);
+                needed.extend(command.work.uses());
             }
         }
-        queues
+        let mut objects = BTreeSet::new();
+        while let Some(id) = needed.pop() {
+            if objects.insert(id) {
+                needed.extend(&self.objects[&id].parents);
+            }
+        }
+        objects
     }
 
     /// The flushed commands that have a callback.

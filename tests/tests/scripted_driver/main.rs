@@ -100,7 +100,7 @@ fn misuse_of_handles_and_wait_lists_is_flagged() -> Result<()> {
     }
     drop(user_event);
     let expected = [
-        "released while a command waits",
+        "released while a command that needs it waits",
         "use after release",
         "over-release",
         "empty but not null",
