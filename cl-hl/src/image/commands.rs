@@ -126,7 +126,7 @@ impl<M: Mode> Queue<M> {
         let (image, context) = (region.image, self.core.context());
         let is_part_of_array =
             matches!(image.shape, ImageShape::D1Array(_)) && region.size != image.shape.extent();
-        if !(is_part_of_array && context.quirks.fill_counts_in_32_bits) {
+        if !(is_part_of_array && context.quirks.refuses_copies_of_array_parts) {
             return self.run(&command);
         }
         let access = image.memory.flags & (MemFlags::READ_ONLY | MemFlags::WRITE_ONLY);

@@ -157,7 +157,7 @@ pub(crate) fn allocation_size<T>(context: &ContextCore, len: usize) -> Result<us
 /// PoCL allocates at the first use, and crashes if that fails. `ALLOC_HOST_PTR` makes it allocate
 /// at once, and on a CPU changes nothing else.
 pub(crate) fn driver_flags(context: &ContextCore, flags: MemFlags) -> Result<MemFlags> {
-    if !context.quirks.launch_retains_too_little || flags.contains(MemFlags::USE_HOST_PTR) {
+    if !context.quirks.crashes_when_allocation_fails || flags.contains(MemFlags::USE_HOST_PTR) {
         return Ok(flags);
     }
     for device in &context.devices {

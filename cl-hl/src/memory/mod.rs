@@ -5,7 +5,6 @@ mod builder;
 mod command;
 mod commands;
 mod enqueue;
-mod enqueues;
 mod guard;
 mod mapping;
 mod object;

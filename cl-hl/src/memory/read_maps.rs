@@ -11,13 +11,17 @@ use cl_core::types::{ExecutionStatus, MapFlags};
 use super::{Mappable, Placement};
 use crate::{Device, Event, Mode, Queue, Result, queue::Use, util::lock};
 
-/// From this many entries on, those that have ended are dropped each time that the number doubles.
-const FIRST_SWEEP: usize = 8;
-
 /// The lock is never held while blocking, since the thread that is to complete a user event may
 /// need it first.
 #[derive(Default)]
-pub(crate) struct ReadMaps(Mutex<BTreeMap<[usize; 3], Entry>>);
+pub(crate) struct ReadMaps(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    entries: BTreeMap<[usize; 3], Entry>,
+    /// How many were left when those that had ended were last dropped.
+    left: usize,
+}
 
 struct Entry {
     placement: Placement,
@@ -39,7 +43,8 @@ impl ReadMaps {
         usage: Use<'_>,
         target: &impl Mappable,
     ) -> Result<Option<(Placement, [Option<Event>; 2])>> {
-        let (mut entries, (corner, wanted)) = (lock(&self.0), target.extent());
+        let (mut state, (corner, wanted)) = (lock(&self.0), target.extent());
+        let State { entries, left } = &mut *state;
         if let Some(entry) = entries.get_mut(&corner) {
             let is_ahead = !queue.core.out_of_order
                 && (entry.event.queue_core()).is_some_and(|it| it.raw() == queue.core.raw());
@@ -72,11 +77,10 @@ impl ReadMaps {
             readers: 1,
             event: event.clone(),
         };
-        if entries.insert(corner, entry).is_none()
-            && entries.len() >= FIRST_SWEEP
-            && entries.len().is_power_of_two()
-        {
+        entries.insert(corner, entry);
+        if entries.len() > 2 * *left + 8 {
             entries.retain(|_, entry| entry.readers > 0 || !entry.has_ended());
+            *left = entries.len();
         }
         Ok(Some((placement, [Some(event), None])))
     }
@@ -87,7 +91,7 @@ impl ReadMaps {
         corner: [usize; 3],
         unmap: impl FnOnce(*mut c_void) -> Result<Event>,
     ) -> Result<()> {
-        if let Some(entry) = lock(&self.0).get_mut(&corner) {
+        if let Some(entry) = lock(&self.0).entries.get_mut(&corner) {
             if entry.readers == 1 {
                 entry.event = unmap(entry.placement.address)?;
             }

@@ -13,8 +13,7 @@ use std::{
             Ordering::{Relaxed, Release, SeqCst},
         },
     },
-    thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use cl_core::{
@@ -23,8 +22,8 @@ use cl_core::{
     info,
 };
 
-use super::{Memory, enqueues::Enqueues};
-use crate::{Error, Result, context::ContextCore, util::lock};
+use super::Memory;
+use crate::{Error, Result, context::ContextCore, util::lock, worker::poll_until};
 
 /// How many sub-buffers a buffer keeps, unless more are pinned at once.
 const SLOTS: usize = 64;
@@ -73,7 +72,6 @@ pub(super) struct SubBuffers {
     created: AtomicUsize,
     /// Its lock is held to change any slot.
     evicted: Mutex<Evicted>,
-    enqueues: Enqueues,
     context: Arc<ContextCore>,
 }
 
@@ -119,7 +117,6 @@ impl SubBuffers {
             first: Page::new(),
             created: AtomicUsize::new(0),
             evicted: Mutex::default(),
-            enqueues: Enqueues::new(true),
             context: context.clone(),
         }
     }
@@ -149,11 +146,7 @@ impl SubBuffers {
         slot.end.store(bytes.end, SeqCst);
         if !old.is_null() {
             // SAFETY: the slot owned this reference, and no launch has it pinned.
-            evicted.free(
-                unsafe { Owned::from_raw(old) },
-                &self.context,
-                &self.enqueues,
-            );
+            evicted.free(unsafe { Owned::from_raw(old) }, &self.context);
         }
         Ok(handle)
     }
@@ -174,7 +167,7 @@ impl SubBuffers {
             size: bytes.len(),
         };
         let created = self.context.retry_after_trim(|| {
-            let (_entered, region) = (self.enqueues.enter(), &raw const region);
+            let (_entered, region) = (self.context.enqueues.enter(), &raw const region);
             // SAFETY: the parent is live, and the region is the structure that the type names.
             unsafe {
                 call::create_sub_buffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, region.cast())
@@ -260,7 +253,7 @@ impl Evicted {
     ///
     /// Where that races with their enqueues, those are paused. The reference must also be the last,
     /// or else PoCL would free the sub-buffer on a thread of its own, when a command ends.
-    fn free(&mut self, handle: Owned<cl_mem>, context: &ContextCore, enqueues: &Enqueues) {
+    fn free(&mut self, handle: Owned<cl_mem>, context: &ContextCore) {
         if !context.quirks.sub_buffer_release_races {
             return context.release(handle);
         }
@@ -274,18 +267,15 @@ impl Evicted {
         if count < BATCH.max(2 * self.left) {
             return;
         }
-        let (patience, begun) = (PATIENCE.saturating_mul(count as u32), Instant::now());
         // SAFETY: the handle keeps its object alive.
         let references = |it: &Owned<cl_mem>| unsafe { info::mem::reference_count(it.as_raw()) };
-        enqueues.pause(patience, || {
-            loop {
+        let patience = PATIENCE.saturating_mul(count as u32);
+        context.enqueues.pause(patience, || {
+            // On PoCL every command on the parent holds them all, so the latest must end first.
+            poll_until(patience, || {
                 self.handles.retain(|it| !matches!(references(it), Ok(1)));
-                // On PoCL every command on the parent holds them all, so the latest must end.
-                if self.handles.len() <= count / 2 || begun.elapsed() >= patience {
-                    break;
-                }
-                thread::sleep(PATIENCE);
-            }
+                self.handles.len() <= count / 2
+            });
         });
         self.left = self.handles.len();
     }
