@@ -4,7 +4,7 @@ use cl_hl::{Buffer, Context, Device, Program, Queue};
 pub(crate) async fn main() -> cl_hl::Result<()> {
     let context = Context::new(&Device::best()?)?;
     let queue = Queue::new(&context)?;
-    let mut twice = Program::build(&context, crate::KERNELS)?.kernel("twice")?;
+    let mut twice = Program::build(&context, super::KERNELS)?.kernel("twice")?;
     let x = Buffer::from_slice(&queue, &[3u32; 64])?;
     let mut y = Buffer::<u32>::zeroed(&queue, 64)?;
     // SAFETY: work-item i touches element i of both buffers.

@@ -3,7 +3,7 @@ use cl_hl::{AddressingMode, Context, Device, FilterMode, Image, Program, Queue, 
 pub(crate) fn main() -> cl_hl::Result<()> {
     let context = Context::new(&Device::best()?)?;
     let queue = Queue::new(&context)?;
-    let mut blur = Program::build(&context, crate::IMAGE_KERNELS)?.kernel("blur")?;
+    let mut blur = Program::build(&context, super::IMAGE_KERNELS)?.kernel("blur")?;
     let sampler = Sampler::new(&context, AddressingMode::ClampToEdge, FilterMode::Nearest)?;
     let sharp = Image::from_slice(&queue, [2, 1], &[[0.0f32; 4], [4.0; 4]])?;
     let mut soft = Image::<[f32; 4]>::zeroed(&queue, [2, 1])?;

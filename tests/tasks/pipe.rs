@@ -3,7 +3,7 @@ use cl_hl::{Buffer, Context, Device, Pipe, Program, Queue};
 pub(crate) fn main() -> cl_hl::Result<()> {
     let context = Context::new(&Device::best()?)?;
     let queue = Queue::new(&context)?;
-    let builder = Program::builder(crate::PIPE_KERNELS).options("-cl-std=CL2.0");
+    let builder = Program::builder(super::PIPE_KERNELS).options("-cl-std=CL2.0");
     let program = builder.build(&context)?;
     let (mut produce, mut consume) = (program.kernel("produce")?, program.kernel("consume")?);
     let mut pipe = Pipe::<u32>::with_capacity(&context, 100)?;

@@ -2,7 +2,7 @@ use cl_hl::{Context, Device, Program, Stream};
 
 pub(crate) fn main() -> cl_hl::Result<()> {
     let context = Context::new(&Device::best()?)?;
-    let mut twice = Program::build(&context, crate::KERNELS)?.kernel("twice")?;
+    let mut twice = Program::build(&context, super::KERNELS)?.kernel("twice")?;
     let (input, mut output) = (vec![3u32; 4096], vec![0u32; 4096]);
     let mut stream = Stream::new(&context)?.chunk_len(512);
     stream.run(&input, &mut output, |chunk| {

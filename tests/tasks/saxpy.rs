@@ -3,7 +3,7 @@ use cl_hl::{Buffer, Context, Device, Program, Queue};
 pub(crate) fn main() -> cl_hl::Result<()> {
     let context = Context::new(&Device::best()?)?;
     let queue = Queue::new(&context)?;
-    let mut saxpy = Program::build(&context, crate::KERNELS)?.kernel("saxpy")?;
+    let mut saxpy = Program::build(&context, super::KERNELS)?.kernel("saxpy")?;
     let x = Buffer::from_slice(&queue, &[1.0f32; 1024])?;
     let mut y = Buffer::<f32>::zeroed(&queue, 1024)?;
     // SAFETY: work-item i touches element i of both buffers.

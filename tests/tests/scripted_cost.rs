@@ -3,7 +3,7 @@
 use std::{thread, time::Duration};
 
 use cl_hl::{
-    Buffer, Local, Program, Queue, Result, Timeline, UserEvent,
+    Args, Buffer, Local, Program, Queue, Result, SameAs, Timeline, UserEvent,
     cl_core::{Events, call},
 };
 use cl_tests::{
@@ -16,6 +16,14 @@ static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 const SOURCE: &str =
     "kernel void f(global float* y, global const float* x, float a, local int* tile) {}";
+
+/// A driver whose blocking calls are known to report a failed command, so that they need no event.
+fn trusted() -> Config {
+    Config {
+        name: "NVIDIA CUDA".into(),
+        ..Config::default()
+    }
+}
 
 /// Runs `observe` on each of the commands of one queue, once it has been through a rough history.
 fn steady_state(
@@ -31,9 +39,9 @@ fn steady_state(
         Buffer::<f32>::zeroed(&recording, 4)?,
         f.context.pool().zeroed::<f32>(&recording, 4)?,
     );
-    let gate = UserEvent::new(&f.context)?;
-    f.queue.wait_for(&[gate.event()])?;
-    gate.complete()?;
+    let start = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[start.event()])?;
+    start.complete()?;
     drop(f.queue.map_mut(&mut y)?);
 
     // SAFETY: the kernel does nothing.
@@ -60,7 +68,7 @@ fn steady_state(
 
 #[test]
 fn one_queue_makes_no_extra_driver_call() -> Result<()> {
-    let driver = Driver::new(Config::default());
+    let driver = Driver::new(trusted());
     steady_state(&driver, |command, expected| {
         driver.take_calls();
         command().unwrap();
@@ -72,7 +80,7 @@ fn one_queue_makes_no_extra_driver_call() -> Result<()> {
 fn one_queue_makes_no_allocation() -> Result<()> {
     let driver = Driver::new(Config {
         log: false,
-        ..Config::default()
+        ..trusted()
     });
     // The scripted driver allocates for any command but a launch, so raw calls are the measure.
     let f = Fixture::scripted(&driver)?;
@@ -99,8 +107,55 @@ fn one_queue_makes_no_allocation() -> Result<()> {
 }
 
 #[test]
+fn no_kind_of_launch_makes_an_allocation_or_an_extra_driver_call() -> Result<()> {
+    for (config, log) in [Config::default(), trusted()]
+        .into_iter()
+        .flat_map(|it| [(it.clone(), false), (it, true)])
+    {
+        let driver = Driver::new(Config { log, ..config });
+        let f = Fixture::scripted(&driver)?;
+        let observe = |kind: &str, launch: &mut dyn FnMut() -> Result<()>| {
+            launch().unwrap();
+            driver.take_calls();
+            let count = allocations(|| launch().unwrap());
+            let expected = [&["clSetKernelArg"; 4][..], &["clEnqueueNDRangeKernel"]].concat();
+            match log {
+                true => assert_eq!(driver.calls(), expected, "{kind}"),
+                false => assert_eq!(count, 0, "{kind}"),
+            }
+        };
+        let mut kernel = Program::build(&f.context, SOURCE)?.kernel("f")?;
+        let (queue, tile) = (&f.queue, Local::<i32>::new(1));
+        let (mut y, x) = (
+            Buffer::<f32>::zeroed(queue, 1024)?,
+            Buffer::<f32>::zeroed(queue, 1024)?,
+        );
+        // SAFETY: the kernel does nothing.
+        unsafe {
+            observe("whole buffers", &mut || {
+                kernel.launch(queue, 4, (&mut y, &x, 2f32, tile))
+            });
+            observe("offset views", &mut || {
+                kernel.launch(queue, 4, (y.slice_mut(512..)?, x.slice(256..)?, 2f32, tile))
+            });
+            observe("the halves of a split", &mut || {
+                let (front, back) = y.split_at_mut(512)?;
+                kernel.launch(queue, 4, (back, &front, 2f32, tile))
+            });
+            let mut args = Args::new();
+            args.push(&mut y);
+            args.push(SameAs(0));
+            args.push(2f32);
+            args.push(tile);
+            observe("a list", &mut || kernel.launch(queue, 4, &args));
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_change_of_queue_costs_a_marker_a_flush_and_a_barrier_once() -> Result<()> {
-    let driver = Driver::new(Config::default());
+    let driver = Driver::new(trusted());
     let f = Fixture::scripted(&driver)?;
     let (second, buffer) = (Queue::new(&f.context)?, Buffer::<u8>::zeroed(&f.queue, 4)?);
     driver.take_calls();

@@ -1,19 +1,25 @@
-//! An acquired object as a kernel's argument.
+//! An acquired object as a kernel argument, and as the memory of a replay.
 
 use super::Acquired;
 use crate::{
-    ClMem, KernelArg, Result,
-    kernel::{Bind, Binder},
+    ClMem, KernelArg,
+    command_buffer::Lend,
+    queue::{Access, Use},
 };
 
-impl<'g, T: ClMem> KernelArg for &mut Acquired<'g, T> where &'g mut T: KernelArg {}
-
-impl<'g, T: ClMem> Bind for &mut Acquired<'g, T>
+impl<'a, T: ClMem> KernelArg for &'a mut Acquired<'_, T>
 where
-    &'g mut T: KernelArg,
+    &'a mut T: KernelArg,
 {
     #[inline]
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        <&'g mut T>::bind(&self.object, binder)
+    fn into_arg(self) -> impl KernelArg {
+        // An `impl KernelArg` cannot be used to move the object out of its guard.
+        &mut *self.object
+    }
+}
+
+impl<T: ClMem + Lend> Lend for Acquired<'_, T> {
+    fn lend<'a>(&'a self, access: Access, uses: &mut Vec<Use<'a>>) {
+        T::lend(self, access, uses);
     }
 }

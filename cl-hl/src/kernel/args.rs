@@ -1,76 +1,105 @@
-//! The types that a kernel takes as arguments.
-
-use std::{fmt, marker::PhantomData, ptr};
+//! What makes a type a kernel argument, and the arguments that need no memory of their own.
 
 use bytemuck::Pod;
-use cl_core::cl_sys::cl_mem;
 
-use super::{
-    Kind,
-    binder::{Bind, BindAll, Binder},
-};
-use crate::{AsView, Buffer, Result, View, ViewMut, queue::Access};
+use super::Binder;
+use crate::{Result, signature::Kind};
 
 /// One argument of [`Kernel::launch`](super::Kernel::launch).
 ///
 /// | Parameter | Argument |
 /// |---|---|
 /// | `int`, `float4`, a struct | any [`Pod`] value: `i32`, [`Float4`](crate::vector::Float4), yours |
-/// | `global T*` that is only read, `constant T*` | `&Buffer<T>`, a [`View`], [`Parent`], [`Null`] |
-/// | `global T*` that is written | `&mut Buffer<T>`, a [`ViewMut`], [`Parent`] |
+/// | `global T*` that is only read, `constant T*` | `&Buffer<T>`, a [`View`](crate::View), [`Parent`](crate::Parent), [`Null`](crate::Null) |
+/// | `global T*` that is written | `&mut Buffer<T>`, a [`ViewMut`](crate::ViewMut), [`Parent`](crate::Parent) |
 /// | `global T*` in shared memory | `&` or `&mut` [`Shared<T>`](crate::Shared), its views, [`Linked`](crate::Linked) |
 /// | `queue_t` | `&`[`DeviceQueue`](crate::DeviceQueue) |
-/// | `local T*` | [`Local<T>`] |
-/// | `image2d_t` and the like | `&`[`Image<P>`](crate::Image) if `read_only`, else `&mut Image<P>` |
+/// | `local T*` | [`Local<T>`](crate::Local) |
+/// | `image2d_t` and the like | `&`[`Image<P>`](crate::Image) if `read_only`, else `&mut Image<P>`; also an [`UntypedImage`](crate::UntypedImage) |
 /// | `sampler_t` | `&`[`Sampler`](crate::Sampler) |
 /// | `pipe T` | `&mut` [`Pipe<T>`](crate::Pipe) |
+/// | the memory of an earlier argument | [`SameAs`] |
 ///
-/// Where both sides name a built-in type, they must be the same.
-#[expect(private_bounds, reason = "seals the trait")]
+/// Its type must be the parameter's, unless it is wrapped in [`Unchecked`].
+///
+/// A type of your own becomes an argument by naming the one that stands for it, whose checks and
+/// ordering it then has:
+///
+/// ```
+/// use cl_hl::{Buffer, KernelArg};
+///
+/// struct Matrix {
+///     cells: Buffer<f32>,
+/// }
+///
+/// impl KernelArg for &Matrix {
+///     fn into_arg(self) -> impl KernelArg {
+///         &self.cells
+///     }
+/// }
+///
+/// impl KernelArg for &mut Matrix {
+///     fn into_arg(self) -> impl KernelArg {
+///         &mut self.cells
+///     }
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a kernel argument",
     note = "pass numbers, vectors and `bytemuck::Pod` structs by value, and a `bool` as an `i32`",
     note = "pass device memory as `&buffer`, `&mut buffer` or a view; in generic code, call `as_view()`",
-    note = "host slices and vectors must first go into a `Buffer`"
+    note = "host slices and vectors must first go into a `Buffer`",
+    note = "for a type of your own, implement `KernelArg`"
 )]
-pub trait KernelArg: Bind {}
+pub trait KernelArg: Sized {
+    /// Returns the argument that stands for this one. A launch calls it once.
+    fn into_arg(self) -> impl KernelArg;
 
-/// All the arguments of a launch: a tuple of up to 32 [`KernelArg`]s. One is written `(x,)`.
-#[expect(private_bounds, reason = "seals the trait")]
-#[diagnostic::on_unimplemented(
-    message = "kernel arguments must be a tuple, not `{Self}`",
-    note = "a single argument needs a comma: `(&mut buffer,)`"
-)]
-pub trait KernelArgs: BindAll {}
-
-macro_rules! tuples {
-    () => { tuples!(@one); };
-    ($first:ident $($rest:ident)*) => {
-        tuples!(@one $first $($rest)*);
-        tuples!($($rest)*);
-    };
-    (@one $($member:ident)*) => {
-        impl<$($member: KernelArg),*> KernelArgs for ($($member,)*) {}
-
-        impl<$($member: KernelArg),*> BindAll for ($($member,)*) {
-            const COUNT: usize = <[&str]>::len(&[$(stringify!($member)),*]);
-            const LINKED: bool = false $(|| $member::LINKED)*;
-
-            #[inline(always)]
-            #[allow(non_snake_case, unused_variables)]
-            fn bind_each<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-                let ($($member,)*) = self;
-                $(binder.bind($member)?;)*
-                Ok(())
-            }
-        }
-    };
+    /// Follows [`into_arg`](Self::into_arg) to a type of this crate.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn binding(this: Self) -> impl Bind {
+        KernelArg::binding(this.into_arg())
+    }
 }
 
-tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X Y Z AA AB AC AD AE AF);
+/// How a type becomes the next argument of a kernel. Only this crate can name it, and no type
+/// that implements it has a destructor.
+pub trait Bind {
+    /// Calls [`Binder::expect`], then [`Binder::uses`] for each allocation, then a setter.
+    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()>;
 
-#[diagnostic::do_not_recommend]
-impl<T: Pod> KernelArg for T {}
+    /// Whether it may call [`Binder::link`].
+    #[inline(always)]
+    fn is_linked(&self) -> bool {
+        false
+    }
+}
+
+/// Implements [`KernelArg`] for types that implement [`Bind`] themselves.
+macro_rules! bound_directly {
+    ($($(#[$attribute:meta])* [$($generics:tt)*] $type:ty;)*) => {$(
+        $(#[$attribute])*
+        impl<$($generics)*> $crate::KernelArg for $type {
+            #[inline(always)]
+            fn into_arg(self) -> impl $crate::KernelArg {
+                self
+            }
+
+            #[inline(always)]
+            fn binding(this: Self) -> impl $crate::kernel::Bind {
+                this
+            }
+        }
+    )*};
+}
+pub(super) use bound_directly;
+
+bound_directly! {
+    #[diagnostic::do_not_recommend]
+    [T: Pod] T;
+    [] SameAs;
+}
 
 impl<T: Pod> Bind for T {
     #[inline(always)]
@@ -81,99 +110,77 @@ impl<T: Pod> Bind for T {
     }
 }
 
-/// Passes the whole buffer behind a view, so that the view may start anywhere.
+/// Passes the memory of an earlier argument again. Arguments count from 0.
 ///
-/// Give the kernel [`View::start`] as another argument. It may touch only the view's elements.
+/// The kernel may write through either parameter if the earlier argument is `&mut`. Its type is
+/// checked against both. Neither parameter may be `restrict` if an element that is written through
+/// one is reached through the other.
 ///
 /// ```
 /// # use cl_hl::*;
 /// # let context = Context::new(&Device::best()?)?;
 /// # let queue = Queue::new(&context)?;
-/// let source = "kernel void one(global int* x, ulong start) { x[start + get_global_id(0)] = 1; }";
-/// let mut one = Program::build(&context, source)?.kernel("one")?;
-/// let mut buffer = Buffer::<i32>::zeroed(&queue, 4)?;
-/// let view = buffer.slice_mut(1..3)?;
-/// let (start, len) = (view.start() as u64, view.len());
-/// // SAFETY: each work-item writes one element of the view.
-/// unsafe { one.launch(&queue, len, (Parent(view), start))? };
-/// assert_eq!(queue.read_to_vec(&buffer)?, [0, 1, 1, 0]);
+/// let source = "kernel void add(global int* out, global const int* a, global const int* b) {
+///     size_t i = get_global_id(0);
+///     out[i] = a[i] + b[i];
+/// }";
+/// let mut add = Program::build(&context, source)?.kernel("add")?;
+/// let mut x = Buffer::from_slice(&queue, &[1, 2])?;
+/// let y = Buffer::from_slice(&queue, &[10, 20])?;
+/// // SAFETY: work-item i touches element i of each buffer.
+/// unsafe { add.launch(&queue, 2, (&mut x, SameAs(0), &y))? };
+/// assert_eq!(queue.read_to_vec(&x)?, [11, 22]);
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct Parent<V>(pub V);
+pub struct SameAs(pub usize);
 
-macro_rules! buffers {
-    ($($type:ty: $access:ident $(, $field:tt $parent:literal)?;)*) => {$(
-        impl<T: 'static> KernelArg for $type {}
-
-        impl<T: 'static> Bind for $type {
-            #[inline(always)]
-            fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-                binder.set_view(self$(.$field)?.as_view(), Access::$access, false $(|| $parent)?)
-            }
-        }
-    )*};
+impl Bind for SameAs {
+    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
+        binder.repeat(self.0)
+    }
 }
 
-buffers! {
-    &Buffer<T>: Read;
-    &mut Buffer<T>: Write;
-    View<'_, T>: Read;
-    &View<'_, T>: Read;
-    &ViewMut<'_, T>: Read;
-    ViewMut<'_, T>: Write;
-    &mut ViewMut<'_, T>: Write;
-    Parent<View<'_, T>>: Read, 0 true;
-    Parent<ViewMut<'_, T>>: Write, 0 true;
-}
-
-/// Gives each work-group its own uninitialised array, for a `local T*` parameter.
+/// Passes memory for a pointer to any type, as if the parameter were a `void*`, or a value for any
+/// type of its size.
+///
+/// The kind of argument is still checked, and the memory is ordered as usual.
 ///
 /// ```
-/// let tile = cl_hl::Local::<f32>::new(16 * 16);
+/// # use cl_hl::*;
+/// # let context = Context::new(&Device::best()?)?;
+/// # let queue = Queue::new(&context)?;
+/// let source = "kernel void one(global float* x) { x[0] = 1; }";
+/// let mut one = Program::build(&context, source)?.kernel("one")?;
+/// let mut bits = Buffer::<u32>::zeroed(&queue, 1)?;
+/// // SAFETY: a `u32` has room for a `float`.
+/// unsafe { one.launch(&queue, 1, (Unchecked(&mut bits),))? };
+/// assert_eq!(queue.read_to_vec(&bits)?, [1f32.to_bits()]);
+/// # Ok::<(), Error>(())
 /// ```
-#[derive(Clone, Copy)]
-pub struct Local<T> {
-    len: usize,
-    element: PhantomData<fn() -> T>,
-}
-
-impl<T: Pod> Local<T> {
-    /// Asks for `len` elements.
-    pub fn new(len: usize) -> Self {
-        Self {
-            len,
-            element: PhantomData,
-        }
-    }
-}
-
-impl<T> fmt::Debug for Local<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Local<{}>({})", std::any::type_name::<T>(), self.len)
-    }
-}
-
-impl<T: Pod> KernelArg for Local<T> {}
-
-impl<T: Pod> Bind for Local<T> {
-    #[inline(always)]
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        binder.set_local::<T>(self.len)
-    }
-}
-
-/// Passes a null pointer for a `global` or `constant` parameter of any type.
 #[derive(Clone, Copy, Debug)]
-pub struct Null;
+pub struct Unchecked<A>(pub A);
 
-impl KernelArg for Null {}
+impl<A: KernelArg> KernelArg for Unchecked<A> {
+    #[inline(always)]
+    fn into_arg(self) -> impl KernelArg {
+        self
+    }
 
-impl Bind for Null {
+    #[inline(always)]
+    fn binding(this: Self) -> impl Bind {
+        Unchecked(A::binding(this.0))
+    }
+}
+
+impl<A: Bind> Bind for Unchecked<A> {
     #[inline(always)]
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        binder.expect::<Self>(Kind::Pointer)?;
-        // SAFETY: a pointer parameter takes a null handle.
-        unsafe { binder.set::<cl_mem>(&ptr::null_mut()) }
+        binder.bind_unchecked(&self.0)
+    }
+
+    #[inline(always)]
+    fn is_linked(&self) -> bool {
+        self.0.is_linked()
     }
 }

@@ -1,9 +1,10 @@
 //! Checks and sets the arguments of one launch.
 //!
 //! This is the hot path. All of it is inlined, so that an argument of a kind that was accepted
-//! before costs one comparison, and its memory another.
+//! before costs one comparison, and its memory another. The rare paths take values, not the binder,
+//! which can then live in registers.
 
-use std::{any::TypeId, ffi::c_void, ptr, sync::Arc};
+use std::{any::TypeId, ffi::c_void, mem, ptr, sync::Arc};
 
 use cl_core::{
     call,
@@ -11,15 +12,13 @@ use cl_core::{
     types::{AddressQualifier, MemFlags},
 };
 
-use super::{Capture, KernelArgs, Kind, NdRange, Parameter, Signature};
+use super::{Bind, BindAll, Capture, Kernel, Null, Targets, Unchecked, refusals};
 use crate::{
-    Error, ErrorKind, Mode, Queue, Result, View,
-    context::Held,
-    kernel::Declared,
-    kernel::stand_in::{self, StandIn},
+    ErrorKind, Result, SharedView, View,
+    memory::KernelHandle,
     queue::{Access, QueueCore, Use},
     shared::Allocation,
-    signature::{Element, describe},
+    signature::{Element, Kind, Signature},
     util::at_most,
 };
 
@@ -44,133 +43,134 @@ fn type_id<T: 'static>() -> TypeId {
     TypeId::of::<T>()
 }
 
-/// How a type becomes the next argument of a kernel.
-pub(crate) trait Bind {
-    /// Whether it may call [`Binder::declare`].
-    const LINKED: bool = false;
-
-    /// Calls [`Binder::expect`], then [`Binder::uses`] for each allocation, then a setter.
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()>;
+#[inline(always)]
+fn address_of<T: 'static>() -> usize {
+    type_id::<T> as fn() -> TypeId as usize
 }
 
-/// How a tuple becomes all the arguments of a kernel.
-pub(crate) trait BindAll {
-    const COUNT: usize;
-    /// Whether any member is [`Bind::LINKED`].
-    const LINKED: bool;
-
-    /// Calls [`Binder::bind`] for each member.
-    fn bind_each<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()>;
+/// What only some launches need. A kernel keeps the emptied lists, so that the next allocates
+/// nothing.
+#[derive(Default)]
+pub(super) struct Extras<'a> {
+    /// The memory that the queue does not have yet.
+    pub(super) pending: Vec<Use<'a>>,
+    /// Held until the enqueue, from which point the driver keeps them.
+    sub_buffers: Vec<KernelHandle<'a>>,
+    pub(super) targets: Targets,
 }
 
-pub(crate) struct Binder<'a> {
-    pub(crate) kernel: cl_kernel,
-    pub(crate) queue: &'a Arc<QueueCore>,
+/// A kernel's [`Extras`] between launches.
+#[derive(Default)]
+pub(super) struct Spare(Option<Box<Extras<'static>>>);
+
+// SAFETY: the list of handles is empty, and all else is `Send`.
+unsafe impl Send for Spare {}
+// SAFETY: nothing is reached through `&`.
+unsafe impl Sync for Spare {}
+
+impl Spare {
+    pub(super) fn keep(&mut self, mut extras: Box<Extras<'_>>) {
+        extras.pending.clear();
+        extras.sub_buffers.clear();
+        // SAFETY: only the two lists borrow, and they are empty.
+        self.0 = Some(unsafe { mem::transmute::<Box<Extras<'_>>, Box<Extras<'static>>>(extras) });
+    }
+}
+
+/// The state of a launch while its arguments are set. Only this crate can name it.
+pub struct Binder<'a> {
+    pub(super) kernel: cl_kernel,
+    pub(super) queue: &'a Arc<QueueCore>,
+    pub(super) signature: &'a Signature,
     /// The parameter being set.
-    pub(crate) index: u32,
-    signature: &'a Signature,
+    pub(super) index: u32,
+    arguments: &'a dyn BindAll,
     accepted: &'a mut [Accepted],
+    is_unchecked: bool,
     local_memory: u128,
-    /// Allocated only by a launch that needs it.
-    extras: Option<Box<Extras<'a>>>,
+    pub(super) extras: Option<Box<Extras<'a>>>,
+    pub(super) spare: &'a mut Spare,
     /// Takes note of the arguments for a command buffer. In a launch it is known to be `None`.
     pub(super) capture: Option<Box<Capture>>,
 }
 
-#[derive(Default)]
-struct Extras<'a> {
-    /// The memory that the queue does not have yet.
-    pending: Vec<Use<'a>>,
-    /// Released after the enqueue, from which point the driver keeps them.
-    sub_buffers: Vec<Held<cl_mem>>,
-    stand_ins: Vec<StandIn<'a>>,
-    declared: Declared,
-}
-
-impl<'a> Extras<'a> {
-    /// Returns what a kernel is given for a part of a buffer.
-    #[cold]
-    fn handle_for<T>(
-        &mut self,
-        view: View<'a, T>,
-        access: Access,
-        parameter: Option<&Parameter>,
-        is_recorded: bool,
-    ) -> Result<cl_mem> {
-        view.check_alignment()?;
-        if !view.memory.context().quirks.sub_buffer_release_races {
-            let sub_buffer = view.sub_buffer()?;
-            let handle = sub_buffer.raw();
-            self.sub_buffers.push(sub_buffer);
-            return Ok(handle);
-        }
-        // The whole buffer may be too large for constant memory.
-        if view.start() == 0 && parameter.is_some_and(|it| it.address == AddressQualifier::Global) {
-            return Ok(view.raw());
-        }
-        // A recording has no place for copies.
-        if is_recorded {
-            return Err(view.memory.context().devices[0].unsupported(
-                "a part of a buffer as a recorded argument: pass `Parent(view)` and `view.start()`",
-            ));
-        }
-        let stand_in = StandIn::new(view, access)?;
-        let handle = stand_in.copy.memory.raw();
-        self.stand_ins.push(stand_in);
-        Ok(handle)
-    }
-}
-
 impl<'a> Binder<'a> {
+    /// Checks and sets all of a kernel's arguments.
     #[inline(always)]
-    pub(super) fn new(
-        kernel: &Held<cl_kernel>,
-        signature: &'a Signature,
-        accepted: &'a mut [Accepted],
+    pub(super) fn bind_all(
+        kernel: &'a mut Kernel,
         queue: &'a Arc<QueueCore>,
+        arguments: &'a impl BindAll,
+        capture: Option<Box<Capture>>,
     ) -> Result<Self> {
-        if !Arc::ptr_eq(&kernel.context, queue.context()) {
+        let signature = &*kernel.signature;
+        if !Arc::ptr_eq(&kernel.handle.context, queue.context()) {
             return Err(ErrorKind::ForeignContext { what: "kernel" }.into());
         }
-        let local_memory = signature.local_memory.into();
-        Ok(Self {
-            kernel: kernel.raw(),
+        if arguments.count() != kernel.accepted.len() {
+            return Err(refusals::count(signature, arguments.count()));
+        }
+        let mut binder = Self {
+            kernel: kernel.handle.raw(),
             queue,
-            index: 0,
             signature,
-            accepted,
-            local_memory,
+            index: 0,
+            arguments,
+            accepted: &mut kernel.accepted,
+            is_unchecked: false,
+            local_memory: signature.local_memory.into(),
             extras: None,
-            capture: None,
-        })
+            spare: &mut kernel.spare,
+            capture,
+        };
+        arguments.bind_each(&mut binder)?;
+        let what = "the kernel's local memory in bytes";
+        if binder.local_memory > queue.local_memory.into() {
+            return Err(refusals::too_large(
+                what,
+                binder.local_memory,
+                queue.local_memory,
+            ));
+        }
+        Ok(binder)
     }
 
     #[inline(always)]
-    pub(super) fn bind_all<A: KernelArgs>(&mut self, args: &'a A) -> Result<()> {
-        if A::COUNT != self.accepted.len() {
-            return Err(wrong_count(self.signature, A::COUNT));
-        }
-        args.bind_each(self)?;
-        if self.local_memory > self.queue.local_memory.into() {
-            return Err(too_much_local(self.local_memory, self.queue.local_memory));
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub(super) fn bind(&mut self, arg: &'a impl Bind) -> Result<()> {
+    pub(super) fn bind(&mut self, arg: &'a (impl Bind + ?Sized)) -> Result<()> {
         arg.bind(self)?;
         self.index += 1;
         Ok(())
     }
 
+    #[inline(always)]
+    pub(super) fn bind_unchecked(&mut self, arg: &'a impl Bind) -> Result<()> {
+        let outer = mem::replace(&mut self.is_unchecked, true);
+        arg.bind(self)?;
+        self.is_unchecked = outer;
+        Ok(())
+    }
+
+    /// Gives the parameter the memory of an earlier one.
+    pub(super) fn repeat(&mut self, earlier: usize) -> Result<()> {
+        let kind = self.accepted[..self.index as usize].get(earlier);
+        match (kind.map(|it| it.kind), self.arguments.member(earlier)) {
+            (Some(Kind::Pointer | Kind::Image { .. } | Kind::Pipe { .. }), Some(arg)) => {
+                arg.bind(self)
+            }
+            _ => Err(refusals::same_as(self.signature, self.index, earlier)),
+        }
+    }
+
     /// Checks that the parameter takes an argument of this kind and element type.
     #[inline(always)]
-    pub(crate) fn expect<T: 'static>(&mut self, kind: Kind) -> Result<()> {
+    pub(super) fn expect<T: 'static>(&mut self, kind: Kind) -> Result<()> {
+        let (element, describe) = match self.is_unchecked {
+            false => (address_of::<T>(), Element::of::<T> as fn() -> Element),
+            true => (address_of::<Unchecked<T>>(), Element::unchecked::<T> as _),
+        };
         let accepted = &mut self.accepted[self.index as usize];
-        let element = type_id::<T> as fn() -> TypeId as usize;
         if accepted.element != element || accepted.kind != kind {
-            check(self.signature, self.index as usize, kind, Element::of::<T>)?;
+            check(self.signature, self.index, kind, describe)?;
             *accepted = Accepted { element, kind };
         }
         Ok(())
@@ -178,7 +178,7 @@ impl<'a> Binder<'a> {
 
     /// Declares memory that the kernel touches, and checks its context.
     #[inline(always)]
-    pub(crate) fn uses(&mut self, usage: Use<'a>) -> Result<()> {
+    pub(super) fn uses(&mut self, usage: Use<'a>) -> Result<()> {
         if let Some(capture) = &mut self.capture {
             usage.check_context(self.queue.context())?;
             // These have no contents to borrow, and a command buffer keeps them alive.
@@ -187,23 +187,24 @@ impl<'a> Binder<'a> {
                 capture.note_use(usage, self.index);
             }
         } else if !usage.is_ready_on(self.queue) {
-            self.extras = Some(add_pending(self.extras.take(), usage, self.queue)?);
+            let extras = self.extras.take();
+            self.extras = Some(add_pending(extras, self.spare, usage, self.queue)?);
         }
         Ok(())
     }
 
     /// Declares shared memory that the kernel reaches through pointers that it loads.
-    pub(crate) fn declare(&mut self, memory: &'a Arc<Allocation>, access: Access) -> Result<()> {
+    pub(super) fn link(&mut self, memory: &'a Arc<Allocation>, access: Access) -> Result<()> {
         self.uses_shared(memory, access)?;
-        self.extras.get_or_insert_default().declared.add(memory);
+        let mut extras = obtain(self.extras.take(), self.spare);
+        extras.targets.add(memory);
+        self.extras = Some(extras);
         Ok(())
     }
 
-    pub(super) fn take_declared(&mut self) -> Declared {
+    pub(super) fn take_targets(&mut self) -> Targets {
         let extras = self.extras.as_mut();
-        extras.map_or_else(Declared::default, |extras| {
-            std::mem::take(&mut extras.declared)
-        })
+        extras.map_or_else(Targets::default, |extras| mem::take(&mut extras.targets))
     }
 
     #[inline(always)]
@@ -218,14 +219,14 @@ impl<'a> Binder<'a> {
         Ok(())
     }
 
-    /// Makes the parameter a pointer to the byte at `offset`, which is inside `memory`.
+    /// Makes the parameter a pointer to the first element of `view`.
     #[inline(always)]
-    pub(crate) fn set_shared<T: 'static>(
+    pub(super) fn set_shared<T: 'static>(
         &mut self,
-        memory: &'a Arc<Allocation>,
-        offset: usize,
+        view: SharedView<'a, T>,
         access: Access,
     ) -> Result<()> {
+        let (memory, offset) = (view.memory, view.bytes().start);
         self.expect::<T>(Kind::Pointer)?;
         self.uses_shared(memory, access)?;
         if let Some(capture) = &mut self.capture {
@@ -234,26 +235,8 @@ impl<'a> Binder<'a> {
         // SAFETY: the launch has the kernel to itself, the parameter is a pointer, and the memory
         // is of the kernel's context.
         let outcome = unsafe { memory.set_argument(self.kernel, self.index, offset) };
-        outcome.map_err(|error| refused(error, self.signature, self.index, size_of::<usize>()))
-    }
-
-    /// Enqueues the kernel.
-    ///
-    /// # Safety
-    /// Every argument is set, and the contract of [`Kernel::launch`](super::Kernel::launch) holds.
-    #[inline(always)]
-    pub(super) unsafe fn enqueue<M: Mode, const D: usize>(
-        self,
-        queue: &Queue<M>,
-        range: NdRange<D>,
-    ) -> Result<M::Done> {
-        // SAFETY: the contract is the same.
-        unsafe {
-            match self.extras {
-                None => enqueue(self.kernel, self.signature, &[], queue, range),
-                Some(extras) => enqueue_with(self.kernel, self.signature, extras, queue, range),
-            }
-        }
+        let size = size_of::<usize>();
+        outcome.map_err(|error| refusals::by_driver(error, self.signature, self.index, size))
     }
 
     /// Sets the parameter to the bytes of `value`.
@@ -261,7 +244,7 @@ impl<'a> Binder<'a> {
     /// # Safety
     /// The parameter takes such a value. A handle is live, and of the kernel's context.
     #[inline(always)]
-    pub(crate) unsafe fn set<T>(&mut self, value: &T) -> Result<()> {
+    pub(super) unsafe fn set<T>(&mut self, value: &T) -> Result<()> {
         // SAFETY: the caller vouches for the value, whose size this is.
         unsafe { self.set_raw(size_of::<T>(), ptr::from_ref(value).cast()) }
     }
@@ -270,7 +253,7 @@ impl<'a> Binder<'a> {
     unsafe fn set_raw(&mut self, size: usize, value: *const c_void) -> Result<()> {
         // SAFETY: the launch has the kernel to itself, and the caller vouches for the value.
         let outcome = unsafe { call::set_kernel_arg(self.kernel, self.index, size, value) };
-        outcome.map_err(|error| refused(error, self.signature, self.index, size))?;
+        outcome.map_err(|error| refusals::by_driver(error, self.signature, self.index, size))?;
         if let Some(capture) = &mut self.capture {
             let kind = self.accepted[self.index as usize].kind;
             // SAFETY: the driver has just accepted the value for a parameter of this kind.
@@ -279,16 +262,21 @@ impl<'a> Binder<'a> {
         Ok(())
     }
 
+    #[inline(always)]
+    pub(super) fn set_null(&mut self) -> Result<()> {
+        self.expect::<Null>(Kind::Pointer)?;
+        // SAFETY: a pointer parameter takes a null handle.
+        let outcome = unsafe { self.set::<cl_mem>(&ptr::null_mut()) };
+        outcome.map_err(refusals::null)
+    }
+
     /// Makes the parameter `len` elements of local memory, or one if that is none.
     #[inline(always)]
     pub(super) fn set_local<T: 'static>(&mut self, len: usize) -> Result<()> {
         self.expect::<T>(Kind::Local)?;
         let bytes = len.max(1) as u128 * size_of::<T>().max(1) as u128;
-        let bytes = at_most(
-            "a local argument's size in bytes",
-            bytes,
-            self.queue.local_memory,
-        )?;
+        let what = "a local argument's size in bytes";
+        let bytes = at_most(what, bytes, self.queue.local_memory)?;
         self.local_memory += u128::from(bytes);
         // SAFETY: local memory has a size and no value.
         unsafe { self.set_raw(bytes as usize, ptr::null()) }
@@ -303,153 +291,60 @@ impl<'a> Binder<'a> {
         parent: bool,
     ) -> Result<()> {
         self.expect::<T>(Kind::Pointer)?;
-        if access == Access::Write && view.memory.flags.contains(MemFlags::READ_ONLY) {
-            return Err(read_only(self.signature, self.index));
+        let doubtful = match access {
+            Access::Read => MemFlags::WRITE_ONLY,
+            Access::Write => MemFlags::WRITE_ONLY | MemFlags::READ_ONLY,
+        };
+        if view.flags().intersects(doubtful) {
+            refusals::check_flags(self.signature, self.index, view.flags())?;
         }
         self.uses(view.usage(access))?;
-        // There are no empty sub-buffers, and the kernel may touch nothing of an empty view.
-        let handle = if parent || view.whole || view.bytes().is_empty() {
+        let handle = if parent || view.whole {
             view.raw()
         } else {
-            let parameter = self
-                .signature
-                .parameters
-                .as_ref()
-                .map(|all| &all[self.index as usize]);
-            let extras = self.extras.get_or_insert_default();
-            extras.handle_for(view, access, parameter, self.capture.is_some())?
+            let parameter = self.signature.parameter(self.index as usize);
+            let is_global = parameter.is_some_and(|it| it.address == AddressQualifier::Global);
+            let handle = view.kernel_handle(is_global)?;
+            let raw = handle.raw();
+            if handle.is_pinned() {
+                self.extras = Some(add_sub_buffer(self.extras.take(), self.spare, handle));
+            }
+            raw
         };
         // SAFETY: the parameter is a pointer, and the buffer is live and of the kernel's context.
         unsafe { self.set(&handle) }
     }
 }
 
-#[inline(always)]
-unsafe fn enqueue<M: Mode, const D: usize>(
-    kernel: cl_kernel,
-    signature: &Signature,
-    uses: &[Use<'_>],
-    queue: &Queue<M>,
-    range: NdRange<D>,
-) -> Result<M::Done> {
-    if !range.has_work()? {
-        return queue.enqueue_nothing(&[]);
-    }
-    let (offset, global, local) = range.pointers();
-    // Not every driver supplies the size that a kernel requires.
-    let local = match &signature.required_group {
-        Some(required) if local.is_null() => required.as_ptr(),
-        _ => local,
-    };
-    queue.enqueue(
-        &signature.name,
-        uses,
-        // SAFETY: the arguments are borrowed until the call returns, each array has `D` entries,
-        // and the caller vouches for the kernel's code.
-        #[inline(always)]
-        move |slot| unsafe {
-            call::enqueue_nd_range_kernel(
-                slot.queue,
-                kernel,
-                D as u32,
-                offset,
-                global,
-                local,
-                slot.events,
-            )
-        },
-    )
-}
-
-// The rare paths take values, not the binder, which can then live in registers.
-
-#[cold]
-#[inline(never)]
-#[expect(clippy::boxed_local, reason = "keeps the freeing out of the hot path")]
-unsafe fn enqueue_with<M: Mode, const D: usize>(
-    kernel: cl_kernel,
-    signature: &Signature,
-    extras: Box<Extras<'_>>,
-    queue: &Queue<M>,
-    range: NdRange<D>,
-) -> Result<M::Done> {
-    if extras.stand_ins.is_empty() {
-        // SAFETY: the contract is that of `Binder::enqueue`.
-        return unsafe { enqueue(kernel, signature, &extras.pending, queue, range) };
-    }
-    stand_in::launch_with(&extras.stand_ins, queue, |queue, uses| {
-        // SAFETY: as above; each stand-in has the bytes of its view.
-        unsafe {
-            enqueue(
-                kernel,
-                signature,
-                &[&extras.pending[..], &uses].concat(),
-                queue,
-                range,
-            )
-        }
-    })
+fn obtain<'a>(extras: Option<Box<Extras<'a>>>, spare: &mut Spare) -> Box<Extras<'a>> {
+    extras.or_else(|| spare.0.take()).unwrap_or_default()
 }
 
 #[cold]
 fn add_pending<'a>(
     extras: Option<Box<Extras<'a>>>,
+    spare: &mut Spare,
     usage: Use<'a>,
     queue: &QueueCore,
 ) -> Result<Box<Extras<'a>>> {
     usage.check_context(queue.context())?;
-    let mut extras = extras.unwrap_or_default();
+    let mut extras = obtain(extras, spare);
     extras.pending.push(usage);
     Ok(extras)
 }
 
-#[cold]
-fn check(signature: &Signature, index: usize, kind: Kind, element: fn() -> Element) -> Result<()> {
-    match signature
-        .parameters
-        .as_ref()
-        .and_then(|parameters| parameters.get(index))
-    {
-        Some(parameter) if !parameter.accepts(kind, &element()) => Err(ErrorKind::ArgumentType {
-            kernel: signature.name.clone(),
-            index,
-            name: parameter.name.clone(),
-            expected: parameter.to_string(),
-            given: describe(kind, &element()),
-        }
-        .into()),
-        _ => Ok(()),
-    }
+#[inline(never)]
+fn add_sub_buffer<'a>(
+    extras: Option<Box<Extras<'a>>>,
+    spare: &mut Spare,
+    handle: KernelHandle<'a>,
+) -> Box<Extras<'a>> {
+    let mut extras = obtain(extras, spare);
+    extras.sub_buffers.push(handle);
+    extras
 }
 
 #[cold]
-fn too_much_local(asked: u128, limit: u64) -> Error {
-    let what = "the kernel's local memory in bytes";
-    ErrorKind::TooLarge { what, asked, limit }.into()
-}
-
-#[cold]
-fn wrong_count(signature: &Signature, given: usize) -> Error {
-    ErrorKind::ArgumentCount {
-        kernel: signature.name.clone(),
-        expected: signature.count,
-        given,
-    }
-    .into()
-}
-
-#[cold]
-fn read_only(signature: &Signature, index: u32) -> Error {
-    let kernel = &signature.name;
-    Error::invalid(format!(
-        "kernel `{kernel}`: argument {index} is passed as `&mut`, but is READ_ONLY"
-    ))
-}
-
-#[cold]
-fn refused(error: cl_core::Error, signature: &Signature, index: u32, size: usize) -> Error {
-    Error::from(error).with_detail(format!(
-        "kernel `{}`, argument {index}, of {size} bytes",
-        signature.name
-    ))
+fn check(signature: &Signature, index: u32, kind: Kind, element: fn() -> Element) -> Result<()> {
+    signature.check(index as usize, kind, element())
 }

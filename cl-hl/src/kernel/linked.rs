@@ -33,41 +33,52 @@ use crate::{Result, Shared, queue::Access, shared::Allocation};
 #[doc(alias = "clSetKernelExecInfo")]
 pub struct Linked<A, L>(pub A, pub L);
 
-impl<A: KernelArg, L: Links> KernelArg for Linked<A, L> {}
+impl<A: KernelArg, L: Links> KernelArg for Linked<A, L> {
+    fn into_arg(self) -> impl KernelArg {
+        self
+    }
 
-impl<A: KernelArg, L: Links> Bind for Linked<A, L> {
-    const LINKED: bool = true;
+    fn binding(this: Self) -> impl Bind {
+        Linked(A::binding(this.0), this.1)
+    }
+}
 
+impl<A: Bind, L: Links> Bind for Linked<A, L> {
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
         self.0.bind(binder)?;
-        self.1.declare(binder)
+        self.1.link(binder)
+    }
+
+    #[inline(always)]
+    fn is_linked(&self) -> bool {
+        true
     }
 }
 
 /// What a [`Linked`] argument leads to: `&` or `&mut` of a [`Shared`] or of a slice of them, or
 /// a pair of these. Pairs nest.
 #[expect(private_bounds, reason = "seals the trait")]
-pub trait Links: Declare {}
+pub trait Links: Link {}
 
-pub(crate) trait Declare {
-    fn declare<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()>;
+pub(crate) trait Link {
+    fn link<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()>;
 }
 
 macro_rules! links {
     ($($one:ty, $many:ty: $access:ident;)*) => {$(
         impl<T> Links for $one {}
 
-        impl<T> Declare for $one {
-            fn declare<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-                binder.declare(&self.memory, Access::$access)
+        impl<T> Link for $one {
+            fn link<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
+                binder.link(&self.memory, Access::$access)
             }
         }
 
         impl<T> Links for $many {}
 
-        impl<T> Declare for $many {
-            fn declare<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-                self.iter().try_for_each(|one| binder.declare(&one.memory, Access::$access))
+        impl<T> Link for $many {
+            fn link<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
+                self.iter().try_for_each(|one| binder.link(&one.memory, Access::$access))
             }
         }
     )*};
@@ -80,23 +91,23 @@ links! {
 
 impl<A: Links, B: Links> Links for (A, B) {}
 
-impl<A: Links, B: Links> Declare for (A, B) {
-    fn declare<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        self.0.declare(binder)?;
-        self.1.declare(binder)
+impl<A: Links, B: Links> Link for (A, B) {
+    fn link<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
+        self.0.link(binder)?;
+        self.1.link(binder)
     }
 }
 
 /// The addresses that one launch declares. The driver keeps a list for each family.
 #[derive(Default)]
-pub(crate) struct Declared {
+pub(crate) struct Targets {
     svm: Vec<usize>,
     usm: Vec<usize>,
     /// The names of the settings to turn on with them.
     flags: BTreeSet<u32>,
 }
 
-impl Declared {
+impl Targets {
     pub(crate) fn add(&mut self, memory: &Allocation) {
         let list = if memory.kind().is_svm() {
             &mut self.svm

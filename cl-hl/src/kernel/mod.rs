@@ -4,26 +4,35 @@ mod args;
 mod binder;
 mod capture;
 mod group;
+mod judging;
+mod launch;
 mod linked;
+mod list;
 mod objects;
+mod pointers;
 mod queries;
 mod range;
-mod stand_in;
+mod refusals;
 
 use std::{fmt, sync::Arc};
 
-use crate::signature::{Kind, Parameter, Signature};
-pub use args::{KernelArg, KernelArgs, Local, Null, Parent};
-pub(crate) use binder::{Bind, Binder};
+use args::Bind;
+pub use args::{KernelArg, SameAs, Unchecked};
+use binder::Binder;
 pub(crate) use capture::Capture;
 use cl_core::{Owned, Version, cl_sys::cl_kernel, info};
 pub(crate) use group::Limits;
-pub(crate) use linked::Declared;
+use linked::Targets;
 pub use linked::{Linked, Links};
+use list::BindAll;
+pub use list::{Args, KernelArgs};
+pub use pointers::{Local, Null, Parent};
 pub use queries::{SubGroupInfo, WorkGroupInfo};
-pub use range::{Extent, NdRange};
+pub use range::{DynRange, Extent, NdRange};
 
-use crate::{Context, Error, Mode, Program, Queue, Result, context::Held, raw::raw_handle};
+use crate::{
+    Context, Parameter, Program, Result, context::Held, raw::raw_handle, signature::Signature,
+};
 
 /// One function of a [`Program`], ready to launch.
 ///
@@ -51,7 +60,8 @@ pub struct Kernel {
     accepted: Box<[binder::Accepted]>,
     program: Program,
     /// The duplicate that takes launches with linked memory, and what it was last told of.
-    twin: Option<Box<(Kernel, Declared)>>,
+    linked: Option<Box<(Kernel, Targets)>>,
+    spare: binder::Spare,
 }
 
 impl Kernel {
@@ -66,116 +76,8 @@ impl Kernel {
             signature,
             accepted,
             program: program.clone(),
-            twin: None,
-        }
-    }
-
-    /// Enqueues the kernel over a range of work-items, with a tuple of [arguments](KernelArg).
-    ///
-    /// The range is a `usize`, an array of 1 to 3 of them, or an [`NdRange`]. An empty one does
-    /// nothing.
-    ///
-    /// # Errors
-    /// Fails if the arguments differ from the kernel's parameters in number, kind or built-in
-    /// type; if local memory is over the device's limit; if a view is misaligned; or if the range
-    /// or the command is [refused](crate#why-commands-fail).
-    ///
-    /// # Safety
-    /// The kernel's code is not checked, and on many devices it can reach the host's memory. With
-    /// this range and these arguments it must:
-    /// - stay within each argument's elements, and have no data race or other undefined behaviour;
-    /// - write only through arguments passed as `&mut`, and read nothing uninitialised;
-    /// - follow a pointer that it loads only into memory declared with [`Linked`](crate::Linked),
-    ///   or passed as an argument;
-    /// - agree with Rust on the layout of each struct and typedef, which a name cannot show, and
-    ///   of every parameter if [`parameters`](Self::parameters) is `None`.
-    #[inline]
-    #[doc(alias = "clEnqueueNDRangeKernel", alias = "clSetKernelArg")]
-    pub unsafe fn launch<M: Mode, const D: usize>(
-        &mut self,
-        queue: &Queue<M>,
-        range: impl Into<NdRange<D>>,
-        args: impl KernelArgs,
-    ) -> Result<M::Done> {
-        let range = range.into();
-        // SAFETY: the contract is the same.
-        unsafe {
-            self.try_launch(queue, range, &args)
-                .or_else(|error| self.recover(error, queue, range, &args))
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn try_launch<M: Mode, const D: usize>(
-        &mut self,
-        queue: &Queue<M>,
-        range: NdRange<D>,
-        args: &impl KernelArgs,
-    ) -> Result<M::Done> {
-        if is_linked(args) {
-            // SAFETY: the contract is the same.
-            return unsafe { self.launch_linked(queue, range, args) };
-        }
-        let signature = &*self.signature;
-        let mut binder = Binder::new(&self.handle, signature, &mut self.accepted, &queue.core)?;
-        binder.bind_all(args)?;
-        // SAFETY: every argument is set, and the caller vouches for the kernel's code.
-        unsafe { binder.enqueue(queue, range) }
-    }
-
-    /// Tries a refused launch again if the driver is at fault, and else explains the error.
-    #[cold]
-    #[inline(never)]
-    unsafe fn recover<M: Mode, const D: usize>(
-        &mut self,
-        error: Error,
-        queue: &Queue<M>,
-        range: NdRange<D>,
-        args: &impl KernelArgs,
-    ) -> Result<M::Done> {
-        let mut outcome = Err(error);
-        if outcome.as_ref().is_err_and(|error| {
-            error.status() == Some(crate::Status::CL_INVALID_KERNEL_ARGS)
-                && queue.device().quirks().svm_argument_sticks
-        }) {
-            *self = self.duplicate()?;
-            // SAFETY: the contract is that of `launch`, whose command was not enqueued.
-            outcome = unsafe { self.try_launch(queue, range, args) };
-        }
-        outcome.map_err(|error| self.explain(error, queue.device(), range))
-    }
-
-    /// Launches a twin of this kernel, with the memory that the arguments declare.
-    ///
-    /// A declaration stays with a kernel until another replaces it, and not every driver takes an
-    /// empty one. So this kernel never gets any, and a twin whose old one would remain is dropped.
-    unsafe fn launch_linked<M: Mode, const D: usize>(
-        &mut self,
-        queue: &Queue<M>,
-        range: NdRange<D>,
-        args: &impl KernelArgs,
-    ) -> Result<M::Done> {
-        loop {
-            let (mut twin, earlier) = match self.twin.take() {
-                Some(twin) => *twin,
-                None => (self.duplicate()?, Declared::default()),
-            };
-            let signature = &*twin.signature;
-            let mut binder = Binder::new(&twin.handle, signature, &mut twin.accepted, &queue.core)?;
-            binder.bind_all(args)?;
-            let declared = binder.take_declared();
-            if !declared.replaces(&earlier) {
-                continue;
-            }
-            // SAFETY: nothing else has the twin; the arguments keep the declared memory alive; and
-            // the caller vouches for the kernel's code.
-            let done = unsafe {
-                declared.give_to(binder.kernel)?;
-                binder.enqueue(queue, range)
-            };
-
-            self.twin = Some(Box::new((twin, declared)));
-            return done;
+            linked: None,
+            spare: binder::Spare::default(),
         }
     }
 
@@ -239,11 +141,6 @@ impl Kernel {
     fn require_version(&self, feature: &'static str, needed: Version) -> Result<()> {
         self.handle.context.require_version(feature, needed)
     }
-}
-
-#[inline(always)]
-fn is_linked<A: KernelArgs>(_: &A) -> bool {
-    A::LINKED
 }
 
 impl fmt::Debug for Kernel {

@@ -1,81 +1,78 @@
-//! Shared memory, images, samplers, pipes and on-device queues as kernel arguments.
+//! Images, samplers, pipes and on-device queues as kernel arguments.
 
 use std::sync::Arc;
 
-use super::{Bind, Binder, KernelArg};
+use super::{Bind, Binder, args::bound_directly, refusals};
 use crate::{
-    AsShared, AsView, ClMem, DeviceQueue, Error, ErrorKind, HostBuffer, Image, MemFlags, Pipe,
-    Pixel, Result, Sampler, Shared, SharedView, SharedViewMut,
+    DeviceQueue, Error, ErrorKind, Image, KernelArg, MemFlags, Pipe, Result, Sampler, UntypedImage,
     queue::{Access, Use},
     signature::Kind,
 };
 
-macro_rules! arguments {
-    ($($type:ty: $access:ident;)*) => {$(
-        impl<T: 'static> KernelArg for $type {}
-
-        impl<T: 'static> Bind for $type {
-            #[inline(always)]
-            fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-                let view = self.as_shared();
-                binder.set_shared::<T>(view.memory, view.bytes().start, Access::$access)
-            }
-        }
-    )*};
+bound_directly! {
+    [P: 'static] &Image<P>;
+    [P: 'static] &mut Image<P>;
+    [] &Sampler;
+    [T: 'static] &mut Pipe<T>;
+    [] &DeviceQueue;
 }
 
-arguments! {
-    &Shared<T>: Read;
-    &mut Shared<T>: Write;
-    SharedView<'_, T>: Read;
-    &SharedView<'_, T>: Read;
-    &SharedViewMut<'_, T>: Read;
-    SharedViewMut<'_, T>: Write;
-    &mut SharedViewMut<'_, T>: Write;
-}
-
-impl<P: Pixel> Image<P> {
+impl<P: 'static> Image<P> {
     #[inline]
     fn bind_as<'a>(&'a self, binder: &mut Binder<'a>, access: Access) -> Result<()> {
         binder.expect::<P>(Kind::Image {
             image_type: self.shape.mem_type(),
             mutable: access == Access::Write,
         })?;
-        let (forbidding, borrow) = match access {
-            Access::Read => (MemFlags::WRITE_ONLY, "`&`, but is WRITE_ONLY"),
-            Access::Write => (MemFlags::READ_ONLY, "`&mut`, but is READ_ONLY"),
+        let (forbidding, fault) = match access {
+            Access::Read => (
+                MemFlags::WRITE_ONLY,
+                "is passed as `&`, but is WRITE_ONLY; create the image without that flag",
+            ),
+            Access::Write => (
+                MemFlags::READ_ONLY,
+                "is passed as `&mut`, but is READ_ONLY; create the image without that flag",
+            ),
         };
         if self.memory.flags.contains(forbidding) {
-            let index = binder.index;
-            return Err(Error::invalid(format!(
-                "the image in argument {index} is passed as {borrow}"
-            )));
+            return Err(refusals::invalid(binder.signature, binder.index, fault));
+        }
+        if self.memory.flags.contains(MemFlags::WRITE_ONLY) {
+            refusals::check_flags(binder.signature, binder.index, self.memory.flags)?;
         }
         binder.uses(self.usage(access))?;
         // SAFETY: the image is live and of the kernel's context, and the parameter is an image.
-        unsafe { binder.set(&self.as_raw()) }
+        unsafe { binder.set(&self.memory.raw()) }
     }
 }
 
-impl<P: Pixel> KernelArg for &Image<P> {}
-
-impl<P: Pixel> Bind for &Image<P> {
+impl<P: 'static> Bind for &Image<P> {
     #[inline]
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
         self.bind_as(binder, Access::Read)
     }
 }
 
-impl<P: Pixel> KernelArg for &mut Image<P> {}
-
-impl<P: Pixel> Bind for &mut Image<P> {
+impl<P: 'static> Bind for &mut Image<P> {
     #[inline]
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
         self.bind_as(binder, Access::Write)
     }
 }
 
-impl KernelArg for &Sampler {}
+impl KernelArg for &UntypedImage {
+    #[inline]
+    fn into_arg(self) -> impl KernelArg {
+        &self.0
+    }
+}
+
+impl KernelArg for &mut UntypedImage {
+    #[inline]
+    fn into_arg(self) -> impl KernelArg {
+        &mut self.0
+    }
+}
 
 impl Bind for &Sampler {
     #[inline]
@@ -92,8 +89,6 @@ impl Bind for &Sampler {
     }
 }
 
-impl<T: 'static> KernelArg for &mut Pipe<T> {}
-
 impl<T: 'static> Bind for &mut Pipe<T> {
     #[inline(always)]
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
@@ -106,8 +101,6 @@ impl<T: 'static> Bind for &mut Pipe<T> {
         unsafe { binder.set(&self.as_raw()) }
     }
 }
-
-impl KernelArg for &DeviceQueue {}
 
 impl Bind for &DeviceQueue {
     #[inline(always)]
@@ -122,33 +115,5 @@ impl Bind for &DeviceQueue {
         }
         // SAFETY: the queue is live and of the kernel's context, and the parameter is a `queue_t`.
         unsafe { binder.set(&self.as_raw()) }
-    }
-}
-
-impl<T: 'static, S> KernelArg for &HostBuffer<T, S> {}
-
-impl<T: 'static, S> Bind for &HostBuffer<T, S> {
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        self.bind_for(binder, Access::Read)
-    }
-}
-
-impl<T: 'static, S> KernelArg for &mut HostBuffer<T, S> {}
-
-impl<T: 'static, S> Bind for &mut HostBuffer<T, S> {
-    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
-        self.bind_for(binder, Access::Write)
-    }
-}
-
-impl<T, S> HostBuffer<T, S> {
-    fn bind_for<'a>(&'a self, binder: &mut Binder<'a>, access: Access) -> Result<()>
-    where
-        T: 'static,
-    {
-        binder.expect::<T>(Kind::Pointer)?;
-        binder.uses(self.as_view().usage(access))?;
-        // SAFETY: the parameter is a pointer, and the buffer is live and of the kernel's context.
-        unsafe { binder.set(&self.get()) }
     }
 }

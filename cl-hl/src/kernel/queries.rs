@@ -56,7 +56,13 @@ impl Kernel {
         args: impl KernelArgs,
     ) -> Result<[usize; D]> {
         const EXTENSION: &str = "cl_khr_suggested_local_work_size";
-        let (device, range, raw) = (queue.device(), range.into(), self.raw());
+        const {
+            assert!(
+                D > 0,
+                "the result needs a range of a fixed number of dimensions"
+            )
+        };
+        let (device, range, raw) = (queue.device(), range.into().0, self.raw());
         // Intel's runtime crashes in the core call, so the extension comes first.
         let table = if device.has_extension(EXTENSION) {
             Some(device.platform().extension()?)
@@ -71,13 +77,8 @@ impl Kernel {
             )));
         }
         // The driver reads the arguments, and those of the last launch may be gone.
-        let mut binder = Binder::new(
-            &self.handle,
-            &self.signature,
-            &mut self.accepted,
-            &queue.core,
-        )?;
-        binder.bind_all(&args)?;
+        let args = KernelArgs::bindings(args);
+        let _binder = Binder::bind_all(self, &queue.core, &args, None)?;
         let ((offset, global, _), mut local) = (range.pointers(), [0; 3]);
         let (queue, out) = (queue.core.raw(), local.as_mut_ptr());
         // SAFETY: the device has the call, every argument is set and borrowed, and each array has
@@ -204,7 +205,7 @@ impl SubGroupInfo<'_> {
     fn for_work_group<const D: usize>(&self, param: u32, local: impl Extent<D>) -> Result<usize> {
         let range = NdRange::new(local);
         let local = range.global();
-        if !range.has_work()? {
+        if !range.0.has_work()? {
             return Err(Error::invalid(format!(
                 "a work-group of {local:?} is empty"
             )));

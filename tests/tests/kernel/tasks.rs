@@ -3,19 +3,19 @@
 use cl_hl::Result;
 use cl_tests::{Feature, Runtime, offers, runtime, setup};
 
-#[path = "../tasks/await_event.rs"]
+#[path = "../../tasks/await_event.rs"]
 mod await_event;
-#[path = "../tasks/blur.rs"]
+#[path = "../../tasks/blur.rs"]
 mod blur;
-#[path = "../tasks/pipe.rs"]
+#[path = "../../tasks/pipe.rs"]
 mod pipe;
-#[path = "../tasks/pipeline.rs"]
+#[path = "../../tasks/pipeline.rs"]
 mod pipeline;
-#[path = "../tasks/saxpy.rs"]
+#[path = "../../tasks/saxpy.rs"]
 mod saxpy;
-#[path = "../tasks/sum.rs"]
+#[path = "../../tasks/sum.rs"]
 mod sum;
-#[path = "../tasks/syntax_error.rs"]
+#[path = "../../tasks/syntax_error.rs"]
 mod syntax_error;
 
 const KERNELS: &str = "
@@ -58,13 +58,13 @@ fn each_task_checks_its_own_result() -> Result<()> {
 #[test]
 fn together_they_are_short_and_mostly_safe() {
     let text = concat!(
-        include_str!("../tasks/await_event.rs"),
-        include_str!("../tasks/blur.rs"),
-        include_str!("../tasks/pipe.rs"),
-        include_str!("../tasks/pipeline.rs"),
-        include_str!("../tasks/saxpy.rs"),
-        include_str!("../tasks/sum.rs"),
-        include_str!("../tasks/syntax_error.rs"),
+        include_str!("../../tasks/await_event.rs"),
+        include_str!("../../tasks/blur.rs"),
+        include_str!("../../tasks/pipe.rs"),
+        include_str!("../../tasks/pipeline.rs"),
+        include_str!("../../tasks/saxpy.rs"),
+        include_str!("../../tasks/sum.rs"),
+        include_str!("../../tasks/syntax_error.rs"),
     );
     let lines = text.lines().filter(|line| !line.trim().is_empty()).count();
     let blocks = text.matches("unsafe {").count();

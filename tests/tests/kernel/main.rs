@@ -1,0 +1,9 @@
+//! Launches and recordings, on real runtimes.
+
+mod arguments;
+mod command_buffer_checks;
+mod command_buffers;
+mod limits;
+mod lists;
+mod ranges;
+mod tasks;
