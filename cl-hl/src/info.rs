@@ -53,8 +53,18 @@ macro_rules! require {
     };
 }
 
-/// Returns early if a driver would crash in the query.
+/// Returns early if a driver would crash in the query, or has lost the answer.
 macro_rules! guard {
+    ($this:ident, CL_PROGRAM_SOURCE) => {
+        if let Some(source) = $this.kept_source() {
+            return Ok(source);
+        }
+    };
+    ($this:ident, CL_PROGRAM_KERNEL_NAMES) => {
+        if let Some(names) = $this.listed_names()? {
+            return Ok(names);
+        }
+    };
     ($this:ident, CL_PROGRAM_BINARY_SIZES) => {
         $this.check_kernel_names()?
     };

@@ -8,8 +8,6 @@ use std::{
 use bytemuck::{Pod, Zeroable};
 use cl_core::cl_sys;
 
-use std::{any::TypeId, mem::MaybeUninit};
-
 /// Says that OpenCL C has a vector of `N` lanes of this type.
 pub trait Lanes<const N: usize>: Pod + sealed::Sealed {
     #[doc(hidden)]
@@ -101,18 +99,6 @@ macro_rules! vectors {
             #[$when]
             pub type $alias = Vector<$scalar, $lanes>;
         )*)*
-
-        /// The scalar and vector types that both languages have.
-        pub(crate) const BUILT_IN: &[BuiltIn] = &[
-            $(
-                #[$when] BuiltIn::of::<$scalar>($name),
-                $(#[$when] BuiltIn::of::<$alias>(concat!($name, $lanes)),)*
-            )*
-            #[cfg(feature = "num-complex")]
-            BuiltIn::of::<num_complex::Complex32>("float2"),
-            #[cfg(feature = "num-complex")]
-            BuiltIn::of::<num_complex::Complex64>("double2"),
-        ];
     };
 }
 
@@ -140,28 +126,4 @@ vectors! {
     #[cfg(feature = "half")]
     half::f16, "half": 2 Half2 cl_half2, 3 Half3 cl_half3,
         4 Half4 cl_half4, 8 Half8 cl_half8, 16 Half16 cl_half16;
-}
-
-/// A type that both Rust and OpenCL C have.
-pub(crate) struct BuiltIn {
-    pub(crate) name: &'static str,
-    pub(crate) size: usize,
-    pub(crate) is: fn(TypeId) -> bool,
-}
-
-impl BuiltIn {
-    pub(crate) const fn of<T: 'static>(name: &'static str) -> Self {
-        let is = |id| id == TypeId::of::<T>() || id == TypeId::of::<MaybeUninit<T>>();
-        Self {
-            name,
-            size: size_of::<T>(),
-            is,
-        }
-    }
-
-    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        // The C API holds a half in a `u16`.
-        const HALF: &[BuiltIn] = &[BuiltIn::of::<u16>("half")];
-        BUILT_IN.iter().chain(HALF)
-    }
 }

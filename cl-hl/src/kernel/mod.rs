@@ -4,7 +4,6 @@ mod args;
 mod binder;
 mod capture;
 mod group;
-mod judging;
 mod launch;
 mod linked;
 mod list;

@@ -29,16 +29,6 @@ impl Program {
         read(&self.0.handle)
     }
 
-    /// Comes before a query for which the driver compiles every kernel.
-    pub(super) fn check_kernel_names(&self) -> Result<()> {
-        if self.num_kernels()? > 0 {
-            for name in self.kernel_names()?.split(';') {
-                crate::program::work_arounds::check_kernel_name(self.context_core(), name)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Builds a program from the driver's binaries, one for each device of the context.
     ///
     /// Some drivers lose the kernels' [parameters](crate::Kernel::parameters) in a binary.

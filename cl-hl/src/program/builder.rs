@@ -1,20 +1,20 @@
 //! Building a program from source.
 
 use std::{
-    fs::File,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use cl_core::Version;
 
 use super::{
-    CacheUse, Linkable, MacroValue, Program,
+    Linkable, MacroValue, Program,
     cache::{self, Place},
-    driver,
+    compilation::Compilation,
     options::Options,
-    source::{Loaded, Part, Source, UNRESOLVED, string_literal},
+    source::{Part, Source, string_literal},
 };
-use crate::{Context, Error, ErrorKind, Result};
+use crate::{ClType, Context, Result, signature::alias_declaration};
 
 /// Collects the source and options of a [`Program`]. Nothing is read or checked until it is built.
 ///
@@ -84,6 +84,22 @@ impl ProgramBuilder {
         self.define(name, string_literal(text))
     }
 
+    /// Declares a Rust struct, and those inside it, ahead of the source. [`ClType`] has an example.
+    pub fn declare<T: ClType>(mut self) -> Self {
+        // No alias has this name, and declarations may be repeated.
+        let name = format!("cl_hl_{}", self.source.types.len());
+        self.source.types.push((name, T::cl_declaration()));
+        self
+    }
+
+    /// Makes `name` a `typedef` of `T` ahead of the source, and [declares](Self::declare) `T`.
+    ///
+    /// A later type for that name replaces an earlier one.
+    pub fn alias<T: ClType>(mut self, name: &str) -> Self {
+        set(&mut self.source.types, name, alias_declaration::<T>(name));
+        self
+    }
+
     /// Chooses the version of OpenCL C. Drivers default to 1.2.
     pub fn language(mut self, version: Version) -> Self {
         self.language = Some(version);
@@ -129,26 +145,7 @@ impl ProgramBuilder {
     /// be read, text holds a NUL, a define is malformed, or a device lacks the language version.
     #[doc(alias = "clBuildProgram", alias = "clCreateProgramWithSource")]
     pub fn build(&self, context: &Context) -> Result<Program> {
-        let core = &context.core;
-        let (source, options) = self.prepare(context)?;
-        if let Some(expanded) = source.expand()? {
-            match self.cache.build(context, &expanded, &options) {
-                Err(error) if needs_driver_search(&error) => {}
-                outcome => return outcome,
-            }
-        }
-        let (text, options, _folders) = for_driver_search(context, &source, &options)?;
-        let program = if source.headers.is_empty() {
-            Program::new(driver::build_source(core, &text, &options)?)
-        } else {
-            let object = driver::compile_source(core, &text, &options, source.headers)?;
-            Program::link(context, &[&Linkable::new(object)], "")?
-        };
-        let reason = || CacheUse::Bypassed("only the driver can tell what is included".to_owned());
-        Ok(match self.cache.place {
-            Some(_) => program.with_cache_use(reason()),
-            None => program,
-        })
+        self.cache.build(self.prepare(context)?)
     }
 
     /// Compiles the source without linking it, for [`Program::link`]. The cache is not used.
@@ -157,16 +154,7 @@ impl ProgramBuilder {
     /// As [`build`](Self::build).
     #[doc(alias = "clCompileProgram")]
     pub fn compile(&self, context: &Context) -> Result<Linkable> {
-        let core = &context.core;
-        let (source, options) = self.prepare(context)?;
-        if let Some(expanded) = source.expand()? {
-            match driver::compile_source(core, &expanded.text, &options.joined(), &[]) {
-                Err(error) if needs_driver_search(&error) => {}
-                outcome => return outcome.map(Linkable::new),
-            }
-        }
-        let (text, options, _folders) = for_driver_search(context, &source, &options)?;
-        driver::compile_source(core, &text, &options, source.headers).map(Linkable::new)
+        self.prepare(context)?.compile()
     }
 
     fn part(mut self, part: Part) -> Self {
@@ -174,7 +162,7 @@ impl ProgramBuilder {
         self
     }
 
-    fn prepare(&self, context: &Context) -> Result<(Loaded<'_>, Options)> {
+    fn prepare(&self, context: &Context) -> Result<Arc<Compilation>> {
         let mut options = Options::parse(&self.options)?;
         if let Some(Version { major, minor, .. }) = self.language {
             let needed = Version::new(major, minor);
@@ -182,32 +170,12 @@ impl ProgramBuilder {
             options.words.push(format!("-cl-std=CL{needed}"));
         }
         let folders = [&self.folders[..], &options.folders].concat();
-        Ok((self.source.load(folders)?, options))
+        let source = self.source.assemble(folders)?;
+        Ok(Compilation::new(&context.core, source, options))
     }
 }
 
 fn set(pairs: &mut Vec<(String, String)>, name: &str, value: String) {
     pairs.retain(|(known, _)| known != name);
     pairs.push((name.to_owned(), value));
-}
-
-/// Whether the compiler reached an include that was not pasted, such as one of its own headers.
-fn needs_driver_search(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Build { log, .. } if log.contains(UNRESOLVED))
-}
-
-/// Returns the text and options that leave includes to the driver, and files to keep open for it.
-fn for_driver_search(
-    context: &Context,
-    source: &Loaded,
-    options: &Options,
-) -> Result<(Vec<u8>, String, Vec<File>)> {
-    let (mut text, mut options, mut open) = (source.joined(), options.joined(), Vec::new());
-    text.extend(crate::program::work_arounds::cache_breaker(&context.devices()[0])?.bytes());
-    for folder in source.folders.iter().filter(|folder| folder.is_dir()) {
-        let (option, file) = crate::program::work_arounds::include_option(folder)?;
-        options.extend([" ", &option]);
-        open.extend(file);
-    }
-    Ok((text, options, open))
 }

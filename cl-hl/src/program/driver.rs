@@ -5,8 +5,9 @@ use std::{ffi::c_char, ptr, sync::Arc};
 use cl_core::{Status, call, cl_sys::cl_program, info};
 
 use super::{
-    options::ARGUMENT_INFO,
-    source::{renumber, without_mark},
+    options::{ARGUMENT_INFO, CREATE_LIBRARY},
+    source::renumber,
+    work_arounds,
 };
 use crate::{
     Device, Error, ErrorKind, Result,
@@ -19,36 +20,7 @@ pub(super) type Handle = Held<cl_program>;
 /// Each device that has something to say, with its log.
 pub(super) type Logs = Vec<(Device, String)>;
 
-pub(super) fn build_source(
-    context: &Arc<ContextCore>,
-    text: &[u8],
-    options: &str,
-) -> Result<Handle> {
-    with_fallback(options, |options| {
-        build(from_source(context, text)?, options)
-    })
-}
-
-pub(super) fn compile_source(
-    context: &Arc<ContextCore>,
-    text: &[u8],
-    options: &str,
-    headers: &[(String, String)],
-) -> Result<Handle> {
-    with_fallback(options, |options| {
-        compile(from_source(context, text)?, options, headers)
-    })
-}
-
-/// Runs a step, and again without argument information if the compiler cannot cope with that.
-fn with_fallback(options: &str, step: impl Fn(&str) -> Result<Handle>) -> Result<Handle> {
-    step(options).or_else(|error| match options.strip_suffix(ARGUMENT_INFO) {
-        Some(rest) if crate::program::work_arounds::chokes_on_argument_info(&error) => step(rest),
-        _ => Err(error),
-    })
-}
-
-fn from_source(context: &Arc<ContextCore>, text: &[u8]) -> Result<Handle> {
+pub(super) fn from_source(context: &Arc<ContextCore>, text: &[u8]) -> Result<Handle> {
     // Some drivers refuse empty source, which is a valid program with no kernels.
     let text = c_string("the source", if text.is_empty() { b"\n" } else { text })?;
     // SAFETY: the context is live, and the one string is terminated.
@@ -78,12 +50,12 @@ pub(super) fn build(program: Handle, options: &str) -> Result<Handle> {
 pub(super) fn compile(
     program: Handle,
     options: &str,
-    headers: &[(String, String)],
+    headers: &[(String, Vec<u8>)],
 ) -> Result<Handle> {
     let terminated = c_string("the options", options)?;
     let mut made = Vec::new();
     for (name, text) in headers {
-        let header = from_source(&program.context, without_mark(text.as_bytes()))?;
+        let header = from_source(&program.context, text)?;
         made.push((c_string("a header's name", &**name)?, header));
     }
     let (mut names, headers): (Vec<*const c_char>, Vec<_>) = (made
@@ -103,8 +75,29 @@ pub(super) fn compile(
     Ok(program)
 }
 
+/// Links objects and libraries of one context into a program, or with that option a library.
+pub(super) fn link(
+    context: &Arc<ContextCore>,
+    inputs: &[&Handle],
+    options: &str,
+) -> Result<Handle> {
+    let inputs: Vec<_> = inputs.iter().map(|input| input.raw()).collect();
+    let is_program = !options.contains(CREATE_LIBRARY);
+    let wants_flag = is_program && context.quirks.links_with_argument_flag;
+    let options = format!("{options} {}", if wants_flag { ARGUMENT_INFO } else { "" });
+    let (raw, text) = (context.raw(), c_string("the options", options.trim_end())?);
+    // SAFETY: the context and its inputs are live, and the options are terminated.
+    match unsafe { call::link_program(raw, &[], text.as_ptr(), &inputs, None, ptr::null_mut()) } {
+        Ok(handle) => Ok(Held::new(handle, context)),
+        Err(failed) => {
+            let program = failed.program.map(|handle| Held::new(handle, context));
+            Err(failure(failed.error, program.as_ref(), options.trim()))
+        }
+    }
+}
+
 /// Describes a failed step, with each device's log.
-pub(super) fn failure(cause: cl_core::Error, program: Option<&Handle>, options: &str) -> Error {
+fn failure(cause: cl_core::Error, program: Option<&Handle>, options: &str) -> Error {
     let mut log = String::new();
     if let Some(program) = program {
         for device in &program.context.devices {
@@ -141,11 +134,30 @@ fn log(program: &Handle, device: &Device) -> Result<String> {
     // SAFETY: the program and the device are live.
     let log = unsafe { info::build::log(program.raw(), device.as_raw()) }?;
     let log = log.replace('\0', "\n").trim_end().to_owned();
-    let whole = crate::program::work_arounds::unmarked_source_name(device);
+    let whole = work_arounds::unmarked_source_name(device);
     if !log.contains(whole) {
         return Ok(log);
     }
     // SAFETY: the program is live.
     let source = unsafe { info::program::source(program.raw()) }?;
     Ok(renumber(&log, whole, &source))
+}
+
+/// Returns a failed build's error with another log, and any other error as it is.
+pub(super) fn edit_log(error: Error, edit: impl FnOnce(&str) -> String) -> Error {
+    match error.kind() {
+        ErrorKind::Build { cause, log } => {
+            let (cause, log) = (cause.clone(), edit(log));
+            ErrorKind::Build { cause, log }.into()
+        }
+        _ => error,
+    }
+}
+
+/// Returns the log of a failed build, and nothing for any other error.
+pub(super) fn log_of(error: &Error) -> &str {
+    match error.kind() {
+        ErrorKind::Build { log, .. } => log,
+        _ => "",
+    }
 }

@@ -1,15 +1,16 @@
 //! Linking compiled code into programs and libraries.
 
-use std::{fmt, ptr, sync::Arc};
+use std::{fmt, sync::Arc};
 
-use cl_core::{Owned, call, cl_sys::cl_program};
+use cl_core::{Owned, cl_sys::cl_program};
 
 use super::{
-    BuildInfo, Program, binary,
+    BuildInfo, Kept, Program, binary,
+    compilation::Compilation,
     driver::{self, Handle},
-    options::ARGUMENT_INFO,
+    options::CREATE_LIBRARY,
 };
-use crate::{Context, Device, Error, Result, context::Held, raw::raw_handle, util::c_string};
+use crate::{Context, Device, Error, Result, raw::raw_handle};
 
 /// Compiled code that is not linked yet: one object, or a library of several.
 ///
@@ -24,7 +25,11 @@ use crate::{Context, Device, Error, Result, context::Held, raw::raw_handle, util
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Linkable(Arc<Handle>);
+pub struct Linkable {
+    handle: Arc<Handle>,
+    /// What it was compiled from. Empty unless all of it is source.
+    sources: Vec<Arc<Compilation>>,
+}
 
 impl Program {
     /// Links objects and libraries into a program, with linker options, which may be empty.
@@ -39,18 +44,16 @@ impl Program {
                 "for `{CREATE_LIBRARY}`, call `Linkable::library`"
             )));
         }
-        let wanted = context.core.quirks.links_with_argument_flag;
-        link(
-            context,
-            inputs,
-            options,
-            if wanted { ARGUMENT_INFO } else { "" },
-        )
-        .map(Self::new)
+        let (handle, sources) = link(context, inputs, options)?;
+        Ok(Self::keeping(
+            handle,
+            Kept {
+                sources,
+                ..Kept::default()
+            },
+        ))
     }
 }
-
-const CREATE_LIBRARY: &str = "-create-library";
 
 impl Linkable {
     /// Links objects and libraries into a library, with linker options, which may be empty.
@@ -58,7 +61,8 @@ impl Linkable {
     /// # Errors
     /// As [`Program::link`], except that a function may be missing.
     pub fn library(context: &Context, inputs: &[&Self], options: &str) -> Result<Self> {
-        link(context, inputs, options, CREATE_LIBRARY).map(Self::new)
+        let (handle, sources) = link(context, inputs, &format!("{options} {CREATE_LIBRARY}"))?;
+        Ok(Self::of_sources(handle, sources))
     }
 
     /// Loads what [`binaries`](Self::binaries) gave.
@@ -81,7 +85,7 @@ impl Linkable {
     /// # Errors
     /// Fails if the driver does, or has no binary for a device.
     pub fn binaries(&self) -> Result<Vec<(Device, Vec<u8>)>> {
-        binary::read(&self.0)
+        binary::read(&self.handle)
     }
 
     /// Returns each device whose compiler or linker had something to say, with its log.
@@ -89,7 +93,7 @@ impl Linkable {
     /// # Errors
     /// Fails if the driver does.
     pub fn logs(&self) -> Result<Vec<(Device, String)>> {
-        driver::logs(&self.0)
+        driver::logs(&self.handle)
     }
 
     /// Gives access to the queries of the last step on one device.
@@ -97,7 +101,7 @@ impl Linkable {
     /// # Errors
     /// Fails if the device is not one of the context's.
     pub fn build_info<'a>(&'a self, device: &'a Device) -> Result<BuildInfo<'a>> {
-        BuildInfo::new(&self.0, device)
+        BuildInfo::new(&self.handle, device)
     }
 
     raw_handle!(
@@ -106,11 +110,16 @@ impl Linkable {
     );
 
     pub(super) fn new(handle: Handle) -> Self {
-        Self(Arc::new(handle))
+        Self::of_sources(handle, Vec::new())
+    }
+
+    pub(super) fn of_sources(handle: Handle, sources: Vec<Arc<Compilation>>) -> Self {
+        let handle = Arc::new(handle);
+        Self { handle, sources }
     }
 
     fn raw(&self) -> cl_program {
-        self.0.raw()
+        self.handle.raw()
     }
 
     fn adopt(handle: Owned<cl_program>) -> Result<Self> {
@@ -126,41 +135,29 @@ impl fmt::Debug for Linkable {
     }
 }
 
-fn link(context: &Context, inputs: &[&Linkable], options: &str, flag: &str) -> Result<Handle> {
+fn link(
+    context: &Context,
+    inputs: &[&Linkable],
+    options: &str,
+) -> Result<(Handle, Vec<Arc<Compilation>>)> {
     let core = &context.core;
     if inputs.is_empty() {
         return Err(Error::invalid("there is nothing to link"));
     }
     if let Some(index) = inputs
         .iter()
-        .position(|input| !Arc::ptr_eq(&input.0.context, core))
+        .position(|input| !Arc::ptr_eq(&input.handle.context, core))
     {
         return Err(Error::invalid(format!(
             "input {index} of the link belongs to another context"
         )));
     }
-    let inputs: Vec<_> = inputs.iter().map(|input| input.raw()).collect();
-    let options = format!("{options} {flag}");
-    let text = c_string("the options", options.trim_end())?;
-    // SAFETY: the context and its inputs are live, and the options are terminated.
-    match unsafe {
-        call::link_program(
-            core.raw(),
-            &[],
-            text.as_ptr(),
-            &inputs,
-            None,
-            ptr::null_mut(),
-        )
-    } {
-        Ok(handle) => Ok(Held::new(handle, core)),
-        Err(failed) => {
-            let program = failed.program.map(|handle| Held::new(handle, core));
-            Err(driver::failure(
-                failed.error,
-                program.as_ref(),
-                options.trim(),
-            ))
-        }
-    }
+    let handles: Vec<_> = inputs.iter().map(|input| &*input.handle).collect();
+    // In code that is not source, the name of a type could stand for anything.
+    let is_source = inputs.iter().all(|input| !input.sources.is_empty());
+    let sources = inputs
+        .iter()
+        .filter(|_| is_source)
+        .flat_map(|it| it.sources.clone());
+    Ok((driver::link(core, &handles, options)?, sources.collect()))
 }

@@ -4,16 +4,19 @@ mod binary;
 mod build_info;
 mod builder;
 mod cache;
+mod compilation;
 mod driver;
+mod kernels;
 mod link;
 mod options;
+mod questions;
 mod saved;
 mod source;
 mod spirv;
 mod work_arounds;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     fmt,
     path::Path,
     sync::{Arc, Mutex},
@@ -23,16 +26,16 @@ pub use build_info::BuildInfo;
 pub use builder::ProgramBuilder;
 pub use cache::CacheUse;
 use cl_core::{Owned, Version, call, cl_sys::cl_program, info};
+use compilation::Compilation;
 pub use link::Linkable;
 pub use source::MacroValue;
 pub use spirv::SpirvBuilder;
 
 use crate::{
-    Context, Device, Error, ErrorKind, Kernel, Parameter, Platform, Result,
+    Context, Device, Kernel, Parameter, Platform, Result,
     context::{ContextCore, Held},
     raw::raw_handle,
-    signature::Signature,
-    util::{c_string, lock},
+    signature::{Answers, Signature, Types},
 };
 
 /// Compiled kernels. Clones are the same program.
@@ -52,14 +55,20 @@ struct ProgramCore {
     handle: Held<cl_program>,
     /// By kernel name, so that each is read once.
     signatures: Mutex<HashMap<String, Arc<Signature>>>,
-    recalled: Option<Recalled>,
-    cache_use: CacheUse,
+    types: Arc<Types>,
+    kept: Kept,
 }
 
-/// What a saved program knows, and the driver loses in a binary.
-struct Recalled {
-    logs: driver::Logs,
-    kernels: Vec<(String, Vec<Parameter>)>,
+/// What is known of a program that its handle cannot tell: the driver loses it in a binary or a link.
+#[derive(Default)]
+struct Kept {
+    text: Option<Arc<Compilation>>,
+    logs: Option<driver::Logs>,
+    parameters: BTreeMap<String, Vec<Parameter>>,
+    /// What the compiler has said about types, and the sources to ask it about for more.
+    answers: Answers,
+    sources: Vec<Arc<Compilation>>,
+    cache_use: CacheUse,
 }
 
 impl Program {
@@ -69,21 +78,11 @@ impl Program {
     /// As [`ProgramBuilder::build`].
     pub fn build(context: &Context, source: &str) -> Result<Self> {
         let is_path = source.ends_with(".cl") && !source.contains(['\n', '(', '#']);
-        Self::builder(source)
-            .build(context)
-            .map_err(|error| match error.kind() {
-                ErrorKind::Build { cause, log } if is_path => {
-                    let log = format!(
-                        "{log}\nThe source looks like a path; `Program::file` reads a file."
-                    );
-                    ErrorKind::Build {
-                        cause: cause.clone(),
-                        log,
-                    }
-                    .into()
-                }
-                _ => error,
-            })
+        let hint = "The source looks like a path; `Program::file` reads a file.";
+        (Self::builder(source).build(context)).map_err(|error| match is_path {
+            true => driver::edit_log(error, |log| format!("{log}\n{hint}")),
+            false => error,
+        })
     }
 
     /// Starts a program with options.
@@ -102,28 +101,7 @@ impl Program {
     /// Fails if the program has none, or the name is longer than the driver can bear.
     #[doc(alias = "clCreateKernel")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let c_name = c_string("the kernel name", name)?;
-        crate::program::work_arounds::check_kernel_name(self.context_core(), name)?;
-        // SAFETY: the program is live, and the name is terminated.
-        let handle =
-            unsafe { call::create_kernel(self.raw(), c_name.as_ptr()) }.map_err(|error| {
-                let known = match self.num_kernels() {
-                    Ok(0) => "no function marked `kernel`".to_owned(),
-                    _ => self
-                        .kernel_names()
-                        .map_or("others".to_owned(), |names| names.replace(';', ", ")),
-                };
-                Error::from(error).with_detail(format!(
-                    "`{name}` was asked for, and the program has {known}"
-                ))
-            })?;
-        let handle = Held::new(handle, self.context_core());
-        let mut signatures = lock(&self.0.signatures);
-        let signature = match signatures.get(name) {
-            Some(signature) => signature.clone(),
-            None => Arc::new(Signature::read_with(&handle, self.recall(name))?),
-        };
-        signatures.insert(name.to_owned(), signature.clone());
+        let (handle, signature) = self.create_kernel(name)?;
         Ok(Kernel::new(handle, self, signature))
     }
 
@@ -133,13 +111,7 @@ impl Program {
     /// Fails if the driver does.
     #[doc(alias = "clCreateKernelsInProgram")]
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
-        if self.num_kernels()? == 0 {
-            return Ok(Vec::new());
-        }
-        let names = self.kernel_names()?;
-        let mut names: Vec<_> = names.split_terminator(';').collect();
-        names.sort_unstable();
-        names.into_iter().map(|name| self.kernel(name)).collect()
+        self.names()?.iter().map(|name| self.kernel(name)).collect()
     }
 
     /// Returns each device whose compiler had something to say, such as warnings, with its log.
@@ -149,8 +121,8 @@ impl Program {
     /// # Errors
     /// Fails if the driver does.
     pub fn logs(&self) -> Result<Vec<(Device, String)>> {
-        match &self.0.recalled {
-            Some(recalled) => Ok(recalled.logs.clone()),
+        match &self.0.kept.logs {
+            Some(logs) => Ok(logs.clone()),
             None => driver::logs(&self.0.handle),
         }
     }
@@ -165,7 +137,7 @@ impl Program {
 
     /// Tells what the [cache](ProgramBuilder::cached) did for this program.
     pub fn cache_use(&self) -> &CacheUse {
-        &self.0.cache_use
+        &self.0.kept.cache_use
     }
 
     /// Returns the devices, which are the context's.
@@ -188,29 +160,38 @@ impl Program {
     );
 
     fn new(handle: Held<cl_program>) -> Self {
-        Self::recalling(handle, None)
+        Self::keeping(handle, Kept::default())
     }
 
-    fn recalling(handle: Held<cl_program>, recalled: Option<Recalled>) -> Self {
-        Self(Arc::new(ProgramCore {
+    fn keeping(handle: Held<cl_program>, mut kept: Kept) -> Self {
+        let answers = std::mem::take(&mut kept.answers);
+        let types = Types::new(answers, questions::compiler(&kept.sources));
+        let program = Self(Arc::new(ProgramCore {
             handle,
             signatures: Mutex::default(),
-            recalled,
-            cache_use: CacheUse::Off,
-        }))
+            types: types.into(),
+            kept,
+        }));
+        // Questions can wait for a kernel that needs them, unless files could change meanwhile.
+        let kept = &program.0.kept;
+        if kept.cache_use != CacheUse::Hit && kept.sources.iter().any(|it| it.reads_files()) {
+            program.learn_types(Vec::new());
+        }
+        program
     }
 
     /// Labels a program that has no clone or kernel yet.
     fn with_cache_use(mut self, cache_use: CacheUse) -> Self {
         if let Some(core) = Arc::get_mut(&mut self.0) {
-            core.cache_use = cache_use;
+            core.kept.cache_use = cache_use;
         }
         self
     }
 
-    fn recall(&self, kernel: &str) -> Option<&[Parameter]> {
-        let mut kernels = self.0.recalled.as_ref()?.kernels.iter();
-        Some(&kernels.find(|(name, _)| name == kernel)?.1)
+    /// Returns the text that was compiled, whichever way the driver came by the program.
+    fn kept_source(&self) -> Option<String> {
+        let text = &self.0.kept.text.as_ref()?.source.text;
+        Some(String::from_utf8_lossy(text).into_owned())
     }
 
     pub(crate) fn context_core(&self) -> &Arc<ContextCore> {

@@ -6,6 +6,7 @@ use crate::{Error, Result, util::c_string};
 
 /// Makes the driver keep what the checks of a launch need.
 pub(super) const ARGUMENT_INFO: &str = "-cl-kernel-arg-info";
+pub(super) const CREATE_LIBRARY: &str = "-create-library";
 
 /// Options, with the include folders taken out.
 #[derive(Default)]

@@ -2,20 +2,28 @@
 //!
 //! docs/programs.md describes it. Any change to it needs a new [`VERSION`].
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use cl_core::types::TypeQualifier;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Program, Recalled, binary, driver, options::ARGUMENT_INFO};
-use crate::{Context, Device, Error, Parameter, Result, context::ContextCore};
+use super::{
+    Kept, Program, binary,
+    driver::{self, Handle},
+    options::ARGUMENT_INFO,
+};
+use crate::{
+    Context, Device, Error, Parameter, Result,
+    context::ContextCore,
+    signature::{Answer, Answers},
+};
 
 const MAGIC: &[u8; 8] = b"CLHLPROG";
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 impl Program {
     /// Returns the program as bytes for [`load`](Self::load): each device's binary and log, the
-    /// kernels' parameters, and a checksum.
+    /// kernels' parameters and their types, and a checksum.
     ///
     /// PoCL compiles every kernel to answer, which can take seconds.
     ///
@@ -36,7 +44,8 @@ impl Program {
     /// checksum detects accidents, not forgery.
     pub unsafe fn load(context: &Context, bytes: &[u8]) -> Result<Self> {
         // SAFETY: the caller's contract is the same.
-        unsafe { Saved::decode(bytes)?.load(&context.core, ARGUMENT_INFO) }
+        let (handle, kept) = unsafe { Saved::decode(bytes)?.load(&context.core, ARGUMENT_INFO) }?;
+        Ok(Self::keeping(handle, kept))
     }
 
     /// Saves the program under a cache key.
@@ -50,10 +59,10 @@ impl Program {
             out.bytes(log.map_or("", |(_, log)| log));
             out.bytes(binary);
         }
-        let kernels = self.kernels()?;
+        let kernels = self.signatures()?;
         let known = kernels
             .iter()
-            .filter_map(|it| Some((it.name(), it.parameters()?)));
+            .filter_map(|it| Some((&it.name, it.parameters.as_ref()?)));
         out.number(known.clone().count() as u64);
         for (name, parameters) in known {
             out.bytes(name);
@@ -65,6 +74,16 @@ impl Program {
                 out.number(u32::from(parameter.access).into());
                 out.number(parameter.qualifiers.bits());
             }
+        }
+        self.learn_types(Vec::new());
+        let answers = self.0.types.answers();
+        out.number(answers.len() as u64);
+        for (question, answer) in answers {
+            let (class, size, offset) = answer.to_parts();
+            out.bytes(question);
+            out.bytes(class);
+            out.number(size);
+            out.number(offset);
         }
         let checksum = xxh3_128(&out.0);
         out.0.extend(checksum.to_le_bytes());
@@ -90,7 +109,8 @@ pub(super) fn identity(device: &Device) -> Result<String> {
 pub(super) struct Saved<'a> {
     pub(super) key: u128,
     builds: Vec<Build<'a>>,
-    kernels: Vec<(String, Vec<Parameter>)>,
+    parameters: BTreeMap<String, Vec<Parameter>>,
+    answers: Answers,
 }
 
 struct Build<'a> {
@@ -108,20 +128,26 @@ impl<'a> Saved<'a> {
             return Err(Error::invalid("the bytes are not a saved program"));
         };
         let version = u32::from_le_bytes(*version);
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(Error::invalid(format!(
-                "the program was saved in format {version}, and only format {VERSION} can be loaded"
+                "the program was saved in format {version}, and only formats 1 to {VERSION} can be loaded"
             )));
         }
         (bytes.split_last_chunk())
             .filter(|(body, checksum)| xxh3_128(body).to_le_bytes() == **checksum)
-            .and_then(|(body, _)| Reader(body.get(MAGIC.len() + size_of_val(&VERSION)..)?).saved())
+            .and_then(|(body, _)| {
+                Reader(body.get(MAGIC.len() + size_of_val(&VERSION)..)?).saved(version)
+            })
             .ok_or_else(|| Error::invalid("the saved program is damaged or cut short"))
     }
 
     /// # Safety
     /// As for [`Program::load`].
-    pub(super) unsafe fn load(self, context: &Arc<ContextCore>, options: &str) -> Result<Program> {
+    pub(super) unsafe fn load(
+        self,
+        context: &Arc<ContextCore>,
+        options: &str,
+    ) -> Result<(Handle, Kept)> {
         let (mut binaries, mut logs) = (Vec::new(), Vec::new());
         for device in &context.devices {
             let wanted = identity(device)?;
@@ -138,8 +164,13 @@ impl<'a> Saved<'a> {
         }
         // SAFETY: the caller trusts the bytes, which are whole and were made for these devices.
         let handle = driver::build(unsafe { binary::create(context, &binaries) }?, options)?;
-        let kernels = self.kernels;
-        Ok(Program::recalling(handle, Some(Recalled { logs, kernels })))
+        let kept = Kept {
+            logs: Some(logs),
+            parameters: self.parameters,
+            answers: self.answers,
+            ..Kept::default()
+        };
+        Ok((handle, kept))
     }
 }
 
@@ -159,7 +190,7 @@ impl Writer {
 struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
-    fn saved(&mut self) -> Option<Saved<'a>> {
+    fn saved(&mut self, version: u32) -> Option<Saved<'a>> {
         let saved = Saved {
             key: u128::from_le_bytes(self.array()?),
             builds: self.list(|this| {
@@ -169,7 +200,12 @@ impl<'a> Reader<'a> {
                     binary: this.bytes()?,
                 })
             })?,
-            kernels: self.list(|this| Some((this.text()?.into(), this.list(Self::parameter)?)))?,
+            parameters: self
+                .list(|this| Some((this.text()?.into(), this.list(Self::parameter)?)))?,
+            answers: match version {
+                1 => Answers::new(),
+                _ => self.list(Self::answer)?,
+            },
         };
         self.0.is_empty().then_some(saved)
     }
@@ -184,7 +220,15 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+    fn answer(&mut self) -> Option<(String, Answer)> {
+        let question = self.text()?.into();
+        Some((
+            question,
+            Answer::from_parts(self.text()?, self.number()?, self.number()?),
+        ))
+    }
+
+    fn list<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
         (0..self.number::<u64>()?).map(|_| item(self)).collect()
     }
 

@@ -34,7 +34,7 @@ pub(super) fn standard() -> Option<PathBuf> {
 }
 
 pub(super) struct Folder {
-    /// Absolute, since an entry may be written after the current folder has changed.
+    /// Absolute, since the current folder may change during a build.
     path: PathBuf,
     limit: u64,
 }

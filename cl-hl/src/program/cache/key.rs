@@ -2,12 +2,7 @@
 
 use std::env;
 
-use xxhash_rust::xxh3::Xxh3Default;
-
-use crate::{
-    Device,
-    program::{options::Options, saved, source::Expanded},
-};
+use crate::program::{compilation::Compilation, options::Options, saved, source::Digest};
 
 pub(super) const VOLATILE: &str = "the source depends on the time of the build, or embeds a file";
 
@@ -35,8 +30,17 @@ const DRIVER_PREFIXES: &[&str] = &[
 ];
 
 /// Returns the key, or why the build cannot have one.
-pub(super) fn of(devices: &[Device], source: &Expanded, options: &Options) -> Result<u128, String> {
-    if source.volatile {
+pub(super) fn of(compilation: &Compilation) -> Result<u128, String> {
+    let Compilation {
+        context,
+        source,
+        options,
+        survey,
+    } = compilation;
+    if survey.is_partial {
+        return Err("only the driver can tell what is included".to_owned());
+    }
+    if survey.is_volatile {
         return Err(VOLATILE.to_owned());
     }
     if !options.are_repeatable() {
@@ -46,15 +50,13 @@ pub(super) fn of(devices: &[Device], source: &Expanded, options: &Options) -> Re
         ));
     }
     let mut is_silenced = options.silence_warnings();
-    let mut hasher = Xxh3Default::new();
-    let mut add = |field: &[u8]| {
-        hasher.update(&(field.len() as u64).to_le_bytes());
-        hasher.update(field);
-    };
+    let mut digest = Digest::default();
+    let mut add = |field: &[u8]| digest.add(field);
     add(&saved::VERSION.to_le_bytes());
     add(&source.text);
+    add(&survey.digest.to_le_bytes());
     add(options.joined().as_bytes());
-    for device in devices {
+    for device in &context.devices {
         add(saved::identity(device)
             .map_err(|it| it.to_string())?
             .as_bytes());
@@ -79,10 +81,10 @@ pub(super) fn of(devices: &[Device], source: &Expanded, options: &Options) -> Re
         add(name.as_encoded_bytes());
         add(value.as_encoded_bytes());
     }
-    if source.pastes && is_silenced {
+    if survey.pastes && is_silenced {
         return Err("`-w` would hide a `##` that forms the time of the build".to_owned());
     }
-    Ok(hasher.digest128())
+    Ok(digest.finish())
 }
 
 /// Where a driver keeps its own cache makes no difference to what it builds.

@@ -1,6 +1,5 @@
 //! The on-disk cache of built programs.
 
-mod background;
 mod folder;
 mod key;
 
@@ -8,14 +7,13 @@ use std::{path::PathBuf, sync::Arc};
 
 use folder::Folder;
 
-use super::{Program, driver, options::Options, saved::Saved, source::Expanded};
-use crate::{Context, ErrorKind, Result, context::ContextCore};
+use super::{Program, compilation::Compilation, driver::log_of, saved::Saved};
+use crate::Result;
 
 const DEFAULT_LIMIT: u64 = 256 << 20;
 
 /// Makes a compiler refuse `__DATE__` or `__TIME__`, however the name was formed.
-const REFUSE_DATES: &[u8] =
-    b"#pragma clang diagnostic error \"-Wdate-time\"\n#line 1 \"<source>\"\n";
+const REFUSE_DATES: &str = "#pragma clang diagnostic error \"-Wdate-time\"\n";
 /// What the compiler then says.
 const DATE_REFUSED: &str = "is not reproducible";
 
@@ -29,14 +27,15 @@ const DATE_REFUSED: &str = "is not reproducible";
 /// assert!(matches!(program.cache_use(), CacheUse::Bypassed(_)));
 /// # Ok::<(), Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CacheUse {
     /// No cache was asked for.
+    #[default]
     Off,
     /// The program was loaded from an entry.
     Hit,
-    /// The program was built from source, and an entry is written. On PoCL that happens later.
+    /// The program was built from source, and an entry was written.
     Miss,
     /// The program was built from source and has no entry, for this reason.
     Bypassed(String),
@@ -67,61 +66,44 @@ pub(super) enum Place {
 
 impl Settings {
     /// Builds source, through the cache if one is asked for and can be used.
-    pub(super) fn build(
-        &self,
-        context: &Context,
-        source: &Expanded,
-        options: &Options,
-    ) -> Result<Program> {
-        let plainly = |cache_use| {
-            let handle = driver::build_source(&context.core, &source.text, &options.joined())?;
-            Ok(Program::new(handle).with_cache_use(cache_use))
-        };
+    pub(super) fn build(&self, source: Arc<Compilation>) -> Result<Program> {
+        let plainly = |cache_use| Ok(source.build("")?.with_cache_use(cache_use));
         let Some(place) = &self.place else {
             return plainly(CacheUse::Off);
         };
-        let entry = match self.entry(place, context, source, options) {
+        let entry = match self.entry(place, &source) {
             Ok(entry) => entry,
             Err(reason) => return plainly(CacheUse::Bypassed(reason)),
         };
-        if let Some(program) = entry.load() {
-            return Ok(program.with_cache_use(CacheUse::Hit));
+        if let Some(program) = entry.load(&source) {
+            return Ok(program);
         }
-        let text = [if source.pastes { REFUSE_DATES } else { b"" }, &source.text].concat();
-        match entry.build(&text) {
+        match source.build(if source.survey.pastes {
+            REFUSE_DATES
+        } else {
+            ""
+        }) {
             Ok(program) => {
-                let stored = entry.store(context, &program, text);
-                Ok(program
-                    .with_cache_use(stored.map_or_else(CacheUse::Bypassed, |()| CacheUse::Miss)))
+                let written = entry.write(&program, &source);
+                let cache_use = written.map_or_else(CacheUse::Bypassed, |()| CacheUse::Miss);
+                Ok(program.with_cache_use(cache_use))
             }
-            Err(error) => match error.kind() {
-                ErrorKind::Build { log, .. } if log.contains(DATE_REFUSED) => {
-                    plainly(CacheUse::Bypassed(key::VOLATILE.to_owned()))
-                }
-                _ => Err(error),
-            },
+            Err(error) if log_of(&error).contains(DATE_REFUSED) => {
+                plainly(CacheUse::Bypassed(key::VOLATILE.to_owned()))
+            }
+            Err(error) => Err(error),
         }
     }
 
-    fn entry(
-        &self,
-        place: &Place,
-        context: &Context,
-        source: &Expanded,
-        options: &Options,
-    ) -> Result<Entry, String> {
-        let key = key::of(context.devices(), source, options)?;
+    fn entry(&self, place: &Place, source: &Compilation) -> Result<Entry, String> {
+        let key = key::of(source)?;
         let path = match place {
             Place::Chosen(path) => path.clone(),
             Place::Standard => folder::standard().ok_or("the user has no cache folder")?,
         };
-        Ok(Entry {
-            folder: Folder::open(&path, self.limit.unwrap_or(DEFAULT_LIMIT))
-                .map_err(|error| format!("{}: {error}", path.display()))?,
-            key,
-            options: options.joined(),
-            context: context.core.clone(),
-        })
+        let folder = Folder::open(&path, self.limit.unwrap_or(DEFAULT_LIMIT))
+            .map_err(|error| format!("{}: {error}", path.display()))?;
+        Ok(Entry { folder, key })
     }
 }
 
@@ -129,51 +111,28 @@ impl Settings {
 struct Entry {
     folder: Folder,
     key: u128,
-    options: String,
-    context: Arc<ContextCore>,
 }
 
 impl Entry {
     /// Gives `None` whatever goes wrong, since a build from source is always right.
-    fn load(&self) -> Option<Program> {
+    fn load(&self, source: &Arc<Compilation>) -> Option<Program> {
         let bytes = self.folder.read(self.key).ok()?;
-        let saved = Saved::decode(&bytes)
-            .ok()
-            .filter(|saved| saved.key == self.key)?;
+        let saved = Saved::decode(&bytes).ok().filter(|it| it.key == self.key)?;
         // SAFETY: the entry is whole, and is in a file that only this user can have written.
-        unsafe { saved.load(&self.context, &self.options) }.ok()
+        let loaded = unsafe { saved.load(&source.context, &source.options.joined()) };
+        let (handle, mut kept) = loaded.ok()?;
+        kept.cache_use = CacheUse::Hit;
+        Some(source.program(handle, kept))
     }
 
-    fn build(&self, text: &[u8]) -> Result<Program> {
-        driver::build_source(&self.context, text, &self.options).map(Program::new)
-    }
-
-    fn store(self, context: &Context, program: &Program, text: Vec<u8>) -> Result<(), String> {
-        if !context.core.quirks.binaries_are_slow {
-            return self.write(program);
-        }
-        self.folder
-            .check_writable()
-            .map_err(|error| self.describe(error))?;
-        // The query locks the program throughout, so it is made of a twin, which the driver's own
-        // cache makes cheap.
-        background::run(context, self.folder.entry(self.key), move || {
-            if let Ok(twin) = self.build(&text) {
-                // Nobody is left to tell, and the next build tries again.
-                let _ = self.write(&twin);
-            }
-        })
-        .map_err(|error| error.to_string())
-    }
-
-    fn write(&self, program: &Program) -> Result<(), String> {
+    fn write(&self, program: &Program, source: &Compilation) -> Result<(), String> {
+        let describe = |error| format!("{}: {error}", self.folder.entry(self.key).display());
+        // First, since asking for a binary can take seconds.
+        self.folder.check_writable().map_err(describe)?;
         let bytes = program.encode(self.key).map_err(|it| it.to_string())?;
-        self.folder
-            .write(self.key, &bytes)
-            .map_err(|error| self.describe(error))
-    }
-
-    fn describe(&self, error: std::io::Error) -> String {
-        format!("{}: {error}", self.folder.entry(self.key).display())
+        if !source.is_current() {
+            return Err("an included file changed during the build".to_owned());
+        }
+        self.folder.write(self.key, &bytes).map_err(describe)
     }
 }

@@ -101,7 +101,9 @@ pub(super) fn directive(name: &str, code: &str) -> Result<Vec<u8>> {
 fn is_macro_name(name: &str) -> bool {
     let call = name.strip_suffix(')').and_then(|it| it.split_once('('));
     let (name, parameters) = call.unwrap_or((name, ""));
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.as_bytes().iter().all(in_word)
-        && (parameters.bytes()).all(|byte| in_word(&byte) || b", .".contains(&byte))
+    is_identifier(name) && (parameters.bytes()).all(|byte| in_word(&byte) || b", .".contains(&byte))
+}
+
+pub(super) fn is_identifier(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit()) && name.as_bytes().iter().all(in_word)
 }

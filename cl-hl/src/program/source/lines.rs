@@ -29,6 +29,16 @@ impl Line<'_> {
         Some((name, rest.trim_ascii_start()))
     }
 
+    /// Returns the file that the directive spells out, and whether in quotes.
+    pub(super) fn file_name(&self) -> Option<(&str, bool)> {
+        let (name, close) = match self.directive()?.1 {
+            [b'"', name @ .., close @ b'"'] | [b'<', name @ .., close @ b'>'] => (name, *close),
+            _ => return None,
+        };
+        let name = str::from_utf8(name).ok()?;
+        (!name.contains(char::from(close))).then_some((name, close == b'"'))
+    }
+
     /// Returns the identifiers and numbers, and the words inside literals.
     pub(super) fn words(&self) -> impl Iterator<Item = &[u8]> {
         self.code.split(|byte| !in_word(byte))
@@ -131,4 +141,8 @@ impl Cursor<'_> {
         }
         found
     }
+}
+
+pub(super) fn contains(text: &[u8], part: &[u8]) -> bool {
+    text.windows(part.len()).any(|it| it == part)
 }

@@ -1,20 +1,24 @@
-//! The text that a driver compiles: sources, defines and includes, joined into one.
+//! The text that a driver compiles: defines, declarations and sources, joined into one.
+//!
+//! Includes are the business of the driver's own preprocessor.
 
 mod define;
-mod expand;
+mod includes;
 mod lines;
 mod marks;
+mod search;
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
+    fs, io,
+    path::{self, Path, PathBuf},
     sync::Arc,
 };
 
 pub use define::MacroValue;
 pub(super) use define::string_literal;
-pub(super) use expand::{Expanded, UNRESOLVED};
+pub(super) use includes::{Digest, Survey};
 pub(super) use marks::renumber;
+use search::Search;
 
 use crate::{Error, ErrorKind, Result, util::c_string};
 
@@ -30,6 +34,8 @@ pub(super) enum Part {
 pub(super) struct Source {
     pub(super) parts: Vec<Part>,
     pub(super) defines: Vec<(String, String)>,
+    /// Pairs of an alias, or else a type's name, and the text that declares it.
+    pub(super) types: Vec<(String, String)>,
     /// Pairs of name and text, with each name once.
     pub(super) headers: Vec<(String, String)>,
 }
@@ -43,20 +49,29 @@ struct Unit {
     text: Vec<u8>,
 }
 
-/// A [`Source`] whose parts have been read and checked.
-pub(super) struct Loaded<'a> {
-    defines: Vec<u8>,
-    units: Vec<Unit>,
-    pub(super) headers: &'a [(String, String)],
+/// What the driver is given.
+pub(super) struct Assembled {
+    pub(super) text: Vec<u8>,
+    /// Pairs of name and text.
+    pub(super) headers: Vec<(String, Vec<u8>)>,
     /// Where includes are searched for, in order, before the current folder.
     pub(super) folders: Vec<PathBuf>,
 }
 
 impl Source {
-    pub(super) fn load(&self, mut folders: Vec<PathBuf>) -> Result<Loaded<'_>> {
-        let mut defines = Vec::new();
+    /// Reads and checks the parts, and joins them.
+    pub(super) fn assemble(&self, mut folders: Vec<PathBuf>) -> Result<Assembled> {
+        let mut text = Vec::new();
         for (name, code) in &self.defines {
-            defines.extend(define::directive(name, code)?);
+            text.extend(define::directive(name, code)?);
+        }
+        for (name, declaration) in &self.types {
+            if !define::is_identifier(name) {
+                return Err(Error::invalid(format!(
+                    "{name:?} is not a name for a type, such as `real`"
+                )));
+            }
+            text.extend(declaration.bytes());
         }
         for (name, text) in &self.headers {
             c_string("a header's name", &**name)?;
@@ -85,24 +100,26 @@ impl Source {
                 }
             });
         }
-        Ok(Loaded {
-            defines,
-            units,
-            headers: &self.headers,
+        // The compiler may run again after the current folder has changed.
+        let folders = folders.iter().filter_map(|it| path::absolute(it).ok());
+        let folders: Vec<_> = folders.filter(|it| it.is_dir()).collect();
+        let search = Search::new(&self.headers, &folders);
+        for unit in &units {
+            unit.begin(&mut text);
+            search.append(unit, &mut text);
+        }
+        let header = |(name, text): &(String, String)| {
+            let (unit, mut text) = (Unit::of_text(Some(name.clone()), text), Vec::new());
+            unit.begin(&mut text);
+            search.append(&unit, &mut text);
+            (search.name_for_driver(name), text)
+        };
+        let headers = self.headers.iter().map(header).collect();
+        Ok(Assembled {
+            text,
+            headers,
             folders,
         })
-    }
-}
-
-impl Loaded<'_> {
-    /// Returns the defines and the parts, with their includes left to the driver.
-    pub(super) fn joined(&self) -> Vec<u8> {
-        let mut text = self.defines.clone();
-        for unit in &self.units {
-            unit.begin(&mut text);
-            text.extend(&unit.text);
-        }
-        text
     }
 }
 
@@ -118,10 +135,15 @@ impl Unit {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let bytes = fs::read(path).map_err(|cause| ErrorKind::Io {
-            // A relative path does not show where it was looked for.
-            path: std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
-            cause: Arc::new(cause),
+        let bytes = fs::read(path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::OutOfMemory => {
+                Error::host_resources(format_args!("no memory to read {}", path.display()))
+            }
+            _ => Error::from(ErrorKind::Io {
+                // A relative path does not show where it was looked for.
+                path: path::absolute(path).unwrap_or_else(|_| path.to_owned()),
+                cause: Arc::new(cause),
+            }),
         })?;
         if let Some(position) = bytes.iter().position(|byte| *byte == 0) {
             return Err(Error::invalid(format!(
@@ -139,11 +161,11 @@ impl Unit {
     /// Makes what is appended next count as this unit's first line.
     fn begin(&self, text: &mut Vec<u8>) {
         if !text.is_empty() || self.name.is_some() {
-            marks::mark_line(text, 1, self.name.as_deref());
+            marks::mark_start(text, self.name.as_deref());
         }
     }
 }
 
-pub(super) fn without_mark(text: &[u8]) -> &[u8] {
+fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
 }

@@ -3,7 +3,7 @@
 use std::{
     env, fs, mem,
     path::{Path, PathBuf},
-    process::{self, Child, Command, Stdio},
+    process::{self, Child, Stdio},
 };
 
 use cl_hl::{Buffer, CacheUse, Context, Program, ProgramBuilder, Queue};
@@ -33,10 +33,11 @@ impl Bench {
         fs::write(self.path(name), text).unwrap();
     }
 
-    /// Builds and runs in a context of its own, whose end waits for the entry to be written.
     fn run(&self, builder: &ProgramBuilder) -> (i32, CacheUse) {
-        let context = Context::new(&self.on.device).unwrap();
-        run(&context, &builder.clone().cache_in(self.path("cache")))
+        run(
+            &self.on.context,
+            &builder.clone().cache_in(self.path("cache")),
+        )
     }
 
     #[track_caller]
@@ -257,11 +258,9 @@ fn act_as_child(expected: &str) {
     mem::forget(on);
 }
 
-/// Runs the test below in another process.
+/// Runs the calling test in another process.
 fn child(home: &Path, expected: &str, variables: &[(&str, &str)]) -> Child {
-    const TEST: &str = "short_lived_processes_share_an_entry";
-    Command::new(env::current_exe().unwrap())
-        .args(["--exact", TEST, "--nocapture"])
+    cl_tests::child::command()
         .envs([
             ("XDG_CACHE_HOME", home),
             ("HOME", home),
