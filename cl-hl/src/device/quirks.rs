@@ -103,10 +103,6 @@ quirks! {
     pipes_overrun: IntelCpu,
     /// A launch takes no reference to a sampler, or to a 1D image over a buffer.
     launch_retains_too_little: Pocl(_),
-    /// Image commands on a 1D image over a buffer crash, or count bytes for pixels.
-    buffer_images_misbehave: Pocl(_) | Rusticl,
-    /// An address of SVM has one mapping at most, and the second unmap is refused.
-    maps_svm_once: Nvidia,
     /// Memory is allocated at its first use, and the process crashes if that fails.
     crashes_when_allocation_fails: Pocl(_),
     /// A copy between a buffer and a part of a 1D image array is refused.
@@ -115,8 +111,6 @@ quirks! {
     fill_needs_event: Apple,
     /// A map for writing is refused if it ends where a live mapping starts.
     refuses_adjacent_maps: IntelGpu,
-    /// A second map of an address that is mapped copies nothing, or is not recorded.
-    forgets_second_map: IntelGpu | Clvk,
 
     // Programs and kernels.
 

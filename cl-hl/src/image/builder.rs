@@ -10,11 +10,8 @@ use cl_core::{
 
 use super::{Image, ImageShape, pixel::Pixel};
 use crate::{
-    Buffer, BufferBuilder, Error, Queue, Rect, Refused, Result,
-    context::ContextCore,
-    geometry::volume,
-    memory::{Memory, check_flags, driver_flags},
-    util::at_most,
+    Buffer, BufferBuilder, Error, Queue, Rect, Refused, Result, context::ContextCore,
+    geometry::volume, memory::Memory, util::at_most,
 };
 
 /// Creates images with access flags or properties.
@@ -27,34 +24,20 @@ use crate::{
 /// assert!(ramp.flags()?.contains(MemFlags::READ_ONLY));
 /// # Ok::<(), Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct ImageBuilder {
-    flags: MemFlags,
-    /// Pairs of name and value, without the terminator.
-    properties: Vec<cl_mem_properties>,
-}
-
-impl Default for ImageBuilder {
-    fn default() -> Self {
-        Self::new()
-    }
-}
+pub struct ImageBuilder(BufferBuilder);
 
 impl ImageBuilder {
     /// Starts with an image that kernels and the host may read and write.
     pub fn new() -> Self {
-        Self {
-            flags: MemFlags::READ_WRITE,
-            properties: Vec::new(),
-        }
+        Self::default()
     }
 
     /// Sets who may access the image, as [`BufferBuilder::flags`] does. Some formats are only
     /// offered as `READ_ONLY`.
-    pub fn flags(mut self, flags: MemFlags) -> Self {
-        self.flags = flags;
-        self
+    pub fn flags(self, flags: MemFlags) -> Self {
+        Self(self.0.flags(flags))
     }
 
     /// Adds a property that an extension defines. Properties need OpenCL 3.0.
@@ -62,9 +45,9 @@ impl ImageBuilder {
     /// # Safety
     /// The devices support the property, its value meets its specification, and it does not
     /// give anything else access to the image's memory.
-    pub unsafe fn property(mut self, name: cl_mem_properties, value: cl_mem_properties) -> Self {
-        self.properties.extend([name, value]);
-        self
+    pub unsafe fn property(self, name: cl_mem_properties, value: cl_mem_properties) -> Self {
+        // SAFETY: the contract is the same.
+        Self(unsafe { self.0.property(name, value) })
     }
 
     /// Creates an image whose bytes are all zero.
@@ -86,7 +69,7 @@ impl ImageBuilder {
             let memory = self.allocate::<P>(queue.core.context(), shape, 0, 0)?;
             return Image::new(memory, shape);
         };
-        let builder = BufferBuilder::new().flags(self.flags);
+        let builder = BufferBuilder::new().flags(self.0.flags);
         // SAFETY: the buffer is only reached through the image, which the caller initialises.
         let buffer = unsafe { builder.uninit(queue.context(), len)?.assume_init() };
         Ok(self.over(buffer, shape, len)?)
@@ -117,16 +100,16 @@ impl ImageBuilder {
         shape: ImageShape,
         [image_row_pitch, image_slice_pitch]: [usize; 2],
     ) -> Result<Memory> {
-        check_flags("an image", self.flags)?;
-        check(context, (format, pixel_size), shape, self.flags)?;
+        self.0.check_flags("an image")?;
+        check(context, (format, pixel_size), shape, self.0.flags)?;
         let description = cl_image_desc {
             image_row_pitch,
             image_slice_pitch,
             ..shape.describe()
         };
-        let flags = driver_flags(context, self.flags)?;
+        let flags = self.0.driver_flags(context, self.0.flags)?;
         let handle = self.create(context, format, shape, flags, &description)?;
-        Ok(Memory::new(handle, context, self.flags))
+        Ok(Memory::new(handle, context, self.0.flags))
     }
 
     /// Makes an image over a buffer, from which it takes its flags.
@@ -169,23 +152,23 @@ impl ImageBuilder {
     ) -> Result<Owned<cl_mem>> {
         let (raw, bits, host) = (context.raw(), flags.bits(), ptr::null_mut());
         let channels = cl_image_format::from(format);
-        let handle = if self.properties.is_empty() {
-            // SAFETY: the context and any buffer are live, and no host memory is given.
-            context.retry_after_trim(|| unsafe {
-                call::create_image(raw, bits, &channels, description, host)
-            })
-        } else {
-            context.require_version("an image with properties", Version::V3_0)?;
-            let list = [&self.properties[..], &[0]].concat();
-            let list = list.as_ptr();
-            // SAFETY: as above; the list is terminated, and `property` has its contract.
-            context.retry_after_trim(|| unsafe {
-                call::create_image_with_properties(raw, list, bits, &channels, description, host)
-            })
+        // SAFETY: the context and any buffer are live, no host memory is given, and `property` has
+        // its contract.
+        let create = |list| unsafe {
+            match list {
+                None => call::create_image(raw, bits, &channels, description, host),
+                Some(list) => call::create_image_with_properties(
+                    raw,
+                    list,
+                    bits,
+                    &channels,
+                    description,
+                    host,
+                ),
+            }
         };
-        handle.map_err(|error| {
-            Error::from(error).with_detail(format!("{shape:?}, {format:?}, {flags:?}"))
-        })
+        (self.0.create(context, "an image with properties", create))
+            .map_err(|error| error.with_detail(format_args!("{shape:?}, {format:?}, {flags:?}")))
     }
 }
 

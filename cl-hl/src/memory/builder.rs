@@ -4,8 +4,8 @@ use std::{ffi::c_void, mem::MaybeUninit, ptr, sync::Arc};
 
 use bytemuck::Pod;
 use cl_core::{
-    Version, call,
-    cl_sys::cl_mem_properties,
+    Owned, Version, call,
+    cl_sys::{cl_mem, cl_mem_properties},
     types::{DeviceType, MemFlags},
 };
 
@@ -117,28 +117,68 @@ impl BufferBuilder {
         host_flag: MemFlags,
         host: *mut c_void,
     ) -> Result<Memory> {
-        check_flags("a buffer", self.flags)?;
+        self.check_flags("a buffer")?;
         let bytes = allocation_size::<T>(context, len)?;
-        let flags = self.flags | host_flag;
-        let bits = driver_flags(context, flags)?.bits();
-        let handle = if self.properties.is_empty() {
-            // SAFETY: the context is live, and the caller vouches for `host`.
-            context.retry_after_trim(|| unsafe {
-                call::create_buffer(context.raw(), bits, bytes, host)
-            })
-        } else {
-            context.require_version("a buffer with properties", Version::V3_0)?;
-            let list = [&self.properties[..], &[0]].concat();
-            // SAFETY: as above; the list is terminated, and `property` has its contract.
-            context.retry_after_trim(|| unsafe {
-                call::create_buffer_with_properties(context.raw(), list.as_ptr(), bits, bytes, host)
-            })
-        };
-        let handle = handle
-            .map_err(|error| Error::from(error).with_detail(format!("{bytes} bytes, {flags:?}")))?;
+        let (flags, raw) = (self.flags | host_flag, context.raw());
+        let bits = (self.driver_flags(context, flags)?).bits();
+        // SAFETY: the context is live, the caller vouches for `host`, and `property` for the list.
+        let handle = self.create(context, "a buffer with properties", |list| unsafe {
+            match list {
+                None => call::create_buffer(raw, bits, bytes, host),
+                Some(list) => call::create_buffer_with_properties(raw, list, bits, bytes, host),
+            }
+        });
+        let handle =
+            handle.map_err(|error| error.with_detail(format_args!("{bytes} bytes, {flags:?}")))?;
         #[cfg(feature = "tracing")]
         tracing::debug!(bytes, ?flags, "allocate");
         Ok(Memory::new(handle, context, flags))
+    }
+
+    /// Makes a creating call with the terminated list of properties, if there are any. `feature`
+    /// names that case in an error.
+    pub(crate) fn create(
+        &self,
+        context: &ContextCore,
+        feature: &'static str,
+        call: impl Fn(Option<*const cl_mem_properties>) -> cl_core::Result<Owned<cl_mem>>,
+    ) -> Result<Owned<cl_mem>> {
+        if self.properties.is_empty() {
+            return Ok(context.retry_after_trim(|| call(None))?);
+        }
+        context.require_version(feature, Version::V3_0)?;
+        let list = [&self.properties[..], &[0]].concat();
+        Ok(context.retry_after_trim(|| call(Some(list.as_ptr())))?)
+    }
+
+    /// Returns the flags to create memory with, given those that it is meant to have.
+    ///
+    /// PoCL allocates at the first use, and crashes if that fails. `ALLOC_HOST_PTR` makes it
+    /// allocate at once, and on a CPU changes nothing else. A property may forbid that flag.
+    pub(crate) fn driver_flags(&self, context: &ContextCore, flags: MemFlags) -> Result<MemFlags> {
+        let may_add = self.properties.is_empty() && !flags.contains(MemFlags::USE_HOST_PTR);
+        if !(context.quirks.crashes_when_allocation_fails && may_add) {
+            return Ok(flags);
+        }
+        for device in &context.devices {
+            if !(device.device_type()?.contains(DeviceType::CPU) && device.host_unified_memory()?) {
+                return Ok(flags);
+            }
+        }
+        Ok(flags | MemFlags::ALLOC_HOST_PTR)
+    }
+
+    /// Checks the flags that a user gave for `what`.
+    pub(crate) fn check_flags(&self, what: &str) -> Result<()> {
+        let flags = self.flags;
+        let several = |group: MemFlags| (flags & group).bits().count_ones() > 1;
+        let allowed = KERNEL_ACCESS | HOST_ACCESS | MemFlags::ALLOC_HOST_PTR;
+        if !allowed.contains(flags) || several(KERNEL_ACCESS) || several(HOST_ACCESS) {
+            return Err(Error::invalid(format!(
+                "{what} takes one kernel access flag, one host access flag and ALLOC_HOST_PTR, not {flags:?}"
+            )));
+        }
+        Ok(())
     }
 }
 
@@ -150,32 +190,4 @@ pub(crate) fn allocation_size<T>(context: &ContextCore, len: usize) -> Result<us
         asked,
         context.max_allocation,
     )? as usize)
-}
-
-/// Returns the flags to create memory with.
-///
-/// PoCL allocates at the first use, and crashes if that fails. `ALLOC_HOST_PTR` makes it allocate
-/// at once, and on a CPU changes nothing else.
-pub(crate) fn driver_flags(context: &ContextCore, flags: MemFlags) -> Result<MemFlags> {
-    if !context.quirks.crashes_when_allocation_fails || flags.contains(MemFlags::USE_HOST_PTR) {
-        return Ok(flags);
-    }
-    for device in &context.devices {
-        if !(device.device_type()?.contains(DeviceType::CPU) && device.host_unified_memory()?) {
-            return Ok(flags);
-        }
-    }
-    Ok(flags | MemFlags::ALLOC_HOST_PTR)
-}
-
-/// Checks the flags that a user gave for `what`.
-pub(crate) fn check_flags(what: &str, flags: MemFlags) -> Result<()> {
-    let several = |group: MemFlags| (flags & group).bits().count_ones() > 1;
-    let allowed = KERNEL_ACCESS | HOST_ACCESS | MemFlags::ALLOC_HOST_PTR;
-    if !allowed.contains(flags) || several(KERNEL_ACCESS) || several(HOST_ACCESS) {
-        return Err(Error::invalid(format!(
-            "{what} takes one kernel access flag, one host access flag and ALLOC_HOST_PTR, not {flags:?}"
-        )));
-    }
-    Ok(())
 }

@@ -63,8 +63,4 @@ impl<M: Mode> Queue<M> {
             call::enqueue_migrate_mem_objects(slot.queue, &[view.raw()], flags.bits(), slot.events)
         })
     }
-
-    pub(crate) fn copy_view<T>(&self, to: View<'_, T>, from: View<'_, T>) -> Result<M::Done> {
-        self.run(&Command::copy(to, from)?)
-    }
 }

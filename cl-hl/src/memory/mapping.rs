@@ -12,7 +12,7 @@ use super::{KernelHandle, Memory, ReadMaps};
 use crate::{
     Error, Event, Mode, Queue, Result,
     geometry::Layout,
-    queue::{Access, Slot, Tracker, Use},
+    queue::{Access, Slot, Tracker, Use, mark},
     util::report,
 };
 
@@ -64,10 +64,7 @@ pub(crate) fn map_flags(access: Access) -> MapFlags {
 impl<M: Mode> Queue<M> {
     /// Returns the event of a marker that starts when a command with this use would.
     pub(crate) fn mark_use(&self, label: &str, usage: Use<'_>) -> Result<Event> {
-        // SAFETY: the slot holds a live queue and live events.
-        self.enqueue_with_event(label, &[usage], |slot| unsafe {
-            call::enqueue_marker_with_wait_list(slot.queue, slot.events)
-        })
+        self.enqueue_with_event(label, &[usage], mark)
     }
 }
 

@@ -18,7 +18,7 @@ mod view;
 
 pub use buffer::Buffer;
 pub use builder::BufferBuilder;
-pub(crate) use builder::{allocation_size, check_flags, driver_flags};
+pub(crate) use builder::allocation_size;
 pub(crate) use command::{Command, Corner, Linear, Offset, Step};
 pub use guard::{Mapped, MappedMut};
 pub(crate) use mapping::{Mappable, Mapping, Placement, map_flags};

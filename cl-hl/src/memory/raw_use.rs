@@ -6,7 +6,7 @@ use cl_core::cl_sys::cl_mem;
 use super::{AsView, AsViewMut, Buffer, View};
 use crate::{
     Queue, Result,
-    queue::{Access, UNRECORDED, Use},
+    queue::{Access, UNRECORDED, Use, mark},
 };
 
 /// What [`Queue::raw_read`] takes: a buffer, an image or shared memory, or a part of one.
@@ -87,7 +87,11 @@ impl Queue {
 
     /// Makes the checks of a command with this use, and orders the queue as for one.
     pub(crate) fn order(&self, usage: Use<'_>) -> Result<()> {
-        self.enqueue(UNRECORDED, &[usage], |_| Ok(()))
+        // Behind an open user event, every command must have an event of its own.
+        self.enqueue(UNRECORDED, &[usage], |slot| match slot.events.done {
+            Some(_) => mark(slot),
+            None => Ok(()),
+        })
     }
 }
 

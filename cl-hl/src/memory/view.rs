@@ -187,7 +187,7 @@ impl<'a, T> View<'a, T> {
     }
 
     /// Checks that the view starts where a sub-buffer can.
-    pub(crate) fn check_alignment(&self) -> Result<()> {
+    fn check_alignment(&self) -> Result<()> {
         let (bytes, context) = (self.bytes(), self.memory.context());
         let alignment = context.sub_buffer_alignment;
         if bytes.start % alignment != 0 {
@@ -198,17 +198,6 @@ impl<'a, T> View<'a, T> {
             )));
         }
         Ok(())
-    }
-
-    pub(crate) fn as_raw_bytes(&self) -> View<'a, MaybeUninit<u8>> {
-        self.retype().unwrap()
-    }
-
-    pub(crate) fn sub_buffer(&self) -> Result<crate::context::Held<cl_mem>> {
-        let handle = self.kernel_handle(false)?;
-        // SAFETY: the sub-buffer is pinned.
-        let handle = unsafe { cl_core::Owned::from_raw_retained(handle.raw()) }?;
-        Ok(crate::context::Held::new(handle, self.memory.context()))
     }
 }
 

@@ -14,7 +14,7 @@ pub use builder::{Priority, QueueBuilder, Throttle};
 use cl_core::{Owned, Version, call, cl_sys::cl_command_queue};
 pub use mode::{After, Mode, Plain};
 pub use on_device::{DeviceQueue, DeviceQueueBuilder};
-pub(crate) use submit::{Ending, REPLAY, Slot, UNRECORDED, expect_event};
+pub(crate) use submit::{Ending, REPLAY, Slot, UNRECORDED, expect_event, mark};
 pub(crate) use tracker::{Access, Tracker, Use};
 
 pub(crate) use self::core::{Observer, QueueCore};

@@ -56,7 +56,7 @@ pub(crate) struct Slot<'a> {
 }
 
 /// Makes the call of a command that only marks a place in the queue.
-pub(super) fn mark(slot: Slot<'_>) -> cl_core::Result<()> {
+pub(crate) fn mark(slot: Slot<'_>) -> cl_core::Result<()> {
     // SAFETY: the slot holds a live queue and live events.
     unsafe { call::enqueue_marker_with_wait_list(slot.queue, slot.events) }
 }
@@ -122,11 +122,6 @@ impl<M: Mode> Queue<M> {
             uses,
             enqueue,
         )?)
-    }
-
-    /// Blocks until a map of this memory would start.
-    pub(crate) fn wait_to_map(&self, usage: Use<'_>) -> Result<()> {
-        self.enqueue_with_event("map", &[usage], mark)?.wait()
     }
 
     /// Stands in for a command that has nothing to do, which drivers refuse.

@@ -22,7 +22,7 @@ pub(crate) use ranges::is_in_mapping;
 pub use raw_use::RawShared;
 pub use view::{AsShared, AsSharedMut, SharedView, SharedViewMut};
 
-use crate::{Context, Error, Queue, Result, ViewMut, util::at_most};
+use crate::{Context, Error, Queue, Result, ViewMut, queue::Access, util::at_most};
 
 /// An array of `T` whose addresses mean the same to the host and to kernels, so that it can hold
 /// [pointers](SharedPtr).
@@ -80,15 +80,18 @@ impl<T: Pod> Shared<T> {
         Ok(Self::new(Allocation::new::<T>(queue, kind, len)?, len))
     }
 
-    /// Adopts an allocation, which it will free. After an error the caller still owns it.
+    /// Adopts an allocation, which it will free unless [`into_raw`](Self::into_raw) gives it back.
+    /// Commands on it, of any queue, come after the work that is pending on `queue`. After an error
+    /// the caller still owns it.
     ///
     /// # Errors
-    /// Fails if the devices lack the kind, or the address is null or does not suit a `T`.
+    /// Fails if the devices lack the kind, the address is null or does not suit a `T`, or a command
+    /// of the queue would be [refused](crate#why-commands-fail).
     ///
     /// # Safety
     /// `raw` is the start of an allocation of this kind, made for the queue's context and device,
-    /// and holds `len` initialised elements. It is not mapped, no command that uses it is pending,
-    /// and nothing else uses or frees it from now on.
+    /// and holds `len` elements. Every pending command that uses it is on `queue`, and once those
+    /// have run it is initialised and not mapped. Nothing else uses or frees it from now on.
     pub unsafe fn from_raw(
         queue: &Queue,
         kind: SharedKind,
@@ -106,7 +109,10 @@ impl<T: Pod> Shared<T> {
                 type_name::<T>()
             )));
         }
-        let memory = Allocation::describe(queue, kind)?.own::<T>(raw.cast(), bytes as usize)?;
+        let memory = Allocation::describe(queue, kind)?;
+        queue.order(memory.usage(&queue.core, Access::Write)?)?;
+        queue.core.fence()?;
+        let memory = memory.own::<T>(raw.cast(), bytes as usize)?;
         Ok(Self::new(memory, len))
     }
 }
@@ -158,7 +164,8 @@ impl<T> Shared<T> {
 
     /// Returns the address of the first element.
     ///
-    /// Work that is done through it is not ordered or checked by this crate.
+    /// Work that is done through it is not ordered or checked by this crate: see
+    /// [`Queue::raw_read`].
     pub fn as_raw(&self) -> *mut T {
         self.memory.at(0).cast()
     }

@@ -185,6 +185,20 @@ fn casts_keep_the_bytes_and_a_refused_one_keeps_the_buffer() -> Result<()> {
 }
 
 #[test]
+fn an_uninitialised_buffer_can_be_cast() -> Result<()> {
+    let f = setup();
+    let refusal = (Buffer::<u8>::uninit(&f.context, 12)?.cast_uninit::<u64>()).unwrap_err();
+    refused(Err::<(), _>(refusal.error), &["12 bytes", "u64"]);
+    let mut halves = refusal.value.unwrap().cast_uninit::<u16>()?;
+    refused(halves.slice_mut(1..)?.cast_uninit::<u32>(), &["2 bytes"]);
+    assert_eq!(halves.slice_mut(2..)?.cast_uninit::<u32>()?.len(), 2);
+    let floats = halves.cast_uninit::<f32>()?;
+    let floats = floats.init_with_value(&f.queue, 0.5)?;
+    assert_eq!(f.queue.read_to_vec(&floats)?, [0.5; 3]);
+    Ok(())
+}
+
+#[test]
 fn an_uninitialised_buffer_is_initialised_by_a_value_or_a_slice() -> Result<()> {
     let f = setup();
     let fresh = || Buffer::<i16>::uninit(&f.context, 2);
@@ -336,21 +350,5 @@ fn a_destructor_callback_runs_after_the_drop() -> Result<()> {
     assert!(released.try_recv().is_err());
     drop((buffer, f.queue));
     released.recv_timeout(Duration::from_secs(20)).unwrap();
-    Ok(())
-}
-
-#[test]
-fn read_maps_of_one_address_and_many_lengths_all_end() -> cl_hl::Result<()> {
-    let f = setup();
-    let mut buffer = Buffer::from_slice(&f.queue, &[0u8; 8])?;
-    for round in 1..50 {
-        let views: Vec<_> = (1..=5).map(|len| buffer.slice(..len).unwrap()).collect();
-        let maps: Vec<_> = views.iter().map(|it| f.queue.map(it).unwrap()).collect();
-        for map in maps {
-            assert_eq!(map[0], round - 1);
-            map.unmap()?;
-        }
-        f.queue.fill(&mut buffer, round)?;
-    }
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! The buffer pool.
 
-use cl_hl::{Buffer, ClMem, Queue, Result, UserEvent};
+use cl_hl::{Buffer, ClMem, Queue, Result, UserEvent, cl_core::cl_sys::cl_mem};
 use cl_tests::{proptest_config, refused, setup, within};
 use proptest::{prop_assert, prop_assert_eq, test_runner::TestRunner};
+
+use crate::raw_use::fill_raw;
 
 #[test]
 fn a_dropped_block_is_reused_and_zeroed_again() -> Result<()> {
@@ -116,7 +118,7 @@ fn a_block_fits_its_buffer_and_wastes_under_a_sixteenth() {
 }
 
 #[test]
-fn a_new_buffer_does_not_wait_behind_a_gate_on_a_block_s_last_queue() -> Result<()> {
+fn a_new_buffer_does_not_wait_behind_a_user_event_on_a_block_s_last_queue() -> Result<()> {
     let f = setup();
     let (pool, other) = (f.context.pool(), Queue::new(&f.context)?);
     drop(pool.zeroed::<u8>(&f.queue, 64)?);
@@ -128,4 +130,59 @@ fn a_new_buffer_does_not_wait_behind_a_gate_on_a_block_s_last_queue() -> Result<
     assert_eq!(read, [7; 64]);
     gate.complete()?;
     f.queue.finish()
+}
+
+#[test]
+fn a_block_whose_handle_other_code_has_had_is_not_reused() -> Result<()> {
+    let f = setup();
+    let pool = f.context.pool();
+    let ways: [fn(&mut Buffer<u32>) -> cl_mem; 3] =
+        [|it| it.as_raw(), |it| it.get(), |it| it.get_mut()];
+    for escape in ways {
+        let mut scratch = pool.zeroed::<u32>(&f.queue, 64)?;
+        assert!(!escape(&mut scratch).is_null());
+        drop(scratch);
+        assert_eq!((pool.stats().idle_bytes, pool.stats().lent_bytes), (0, 0));
+    }
+    Ok(())
+}
+
+#[test]
+fn scratch_that_other_code_is_still_writing_never_spoils_the_next_buffer() -> Result<()> {
+    const LEN: usize = 1 << 18;
+    let f = setup();
+    let (pool, theirs) = (f.context.pool(), Queue::new(&f.context)?);
+    for is_ordered in [false, true] {
+        for _ in 0..10 {
+            let mut scratch = pool.uninit::<u32>(LEN)?;
+            let mem = match is_ordered {
+                true => theirs.raw_write(&mut scratch)?.mem,
+                false => scratch.get_mut(),
+            };
+            // SAFETY: the buffer is live, and has that many elements.
+            (1..5).try_for_each(|value| unsafe { fill_raw(&theirs, mem, 0..LEN, value) })?;
+            drop(scratch);
+            let zeros = pool.zeroed::<u32>(&f.queue, LEN)?;
+            f.queue.finish().and(theirs.finish())?;
+            assert!(f.queue.read_to_vec(&zeros)? == vec![0; LEN]);
+        }
+    }
+    // Only the blocks that escaped were lost.
+    assert_eq!(pool.stats().misses, 11);
+    Ok(())
+}
+
+#[test]
+fn idle_memory_follows_recent_use() -> Result<()> {
+    let f = setup();
+    let pool = f.context.pool();
+    pool.set_cap(u64::MAX);
+    for mebibytes in (40..=128).step_by(8) {
+        drop(pool.uninit::<u8>(mebibytes << 20)?);
+        assert!(pool.stats().idle_bytes < 400 << 20, "{pool:?}");
+    }
+    assert!(pool.stats().idle_bytes >= 128 << 20, "{pool:?}");
+    (0..300).try_for_each(|_| pool.uninit::<u8>(1024).map(drop))?;
+    assert_eq!((pool.stats().idle_bytes, pool.stats().misses), (1024, 13));
+    Ok(())
 }

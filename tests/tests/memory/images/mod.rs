@@ -4,6 +4,7 @@ mod commands;
 mod kernels;
 mod objects;
 mod transfers;
+mod untyped;
 
 use cl_hl::*;
 use cl_tests::{Feature, Fixture, offers, refused, setup};

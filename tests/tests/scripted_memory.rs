@@ -1,0 +1,117 @@
+//! Views, maps and other code's commands on a driver that counts objects and calls.
+
+use cl_hl::*;
+use cl_tests::{
+    Fixture,
+    scripted::{Config, Driver, sweep},
+};
+
+const SOURCE: &str = "kernel void peek(global const uchar* x) {}";
+
+/// Launches on views of these lengths, none of which starts at the front.
+fn launch_on(
+    queue: &Queue,
+    peek: &mut Kernel,
+    buffer: &Buffer<u8>,
+    lengths: impl IntoIterator<Item = usize>,
+) -> Result<()> {
+    let start = queue.device().mem_base_addr_align()? as usize / 8;
+    // SAFETY: the kernel does nothing.
+    let mut launch = |len| unsafe { peek.launch(queue, 1, (buffer.slice(start..start + len)?,)) };
+    lengths.into_iter().try_for_each(&mut launch)
+}
+
+fn count(driver: &Driver, name: &str) -> usize {
+    driver.calls().iter().filter(|&&it| it == name).count()
+}
+
+#[test]
+fn a_buffer_keeps_the_sub_buffers_of_its_recent_views_only() -> Result<()> {
+    // NVIDIA's are freed in batches, while no thread enqueues.
+    for (name, most) in [("Scripted platform", 64), ("NVIDIA CUDA", 80)] {
+        let driver = Driver::new(Config {
+            name: name.into(),
+            ..Config::default()
+        });
+        {
+            let f = Fixture::scripted(&driver)?;
+            let mut peek = Program::build(&f.context, SOURCE)?.kernel("peek")?;
+            let buffer = Buffer::<u8>::zeroed(&f.queue, 1 << 14)?;
+            let others = driver.live_objects().len();
+            for len in 2..=1000 {
+                launch_on(&f.queue, &mut peek, &buffer, [1, len])?;
+                assert!(
+                    driver.live_objects().len() - others <= most,
+                    "{name}, {len}"
+                );
+            }
+            // The view that was used throughout was made once.
+            assert_eq!(count(&driver, "clCreateSubBuffer"), 1000);
+            launch_on(&f.queue, &mut peek, &buffer, 950..=1000)?;
+            assert_eq!(count(&driver, "clCreateSubBuffer"), 1000);
+            assert_eq!(count(&driver, "clEnqueueCopyBuffer"), 0);
+        }
+        driver.assert_clean();
+    }
+    Ok(())
+}
+
+#[test]
+fn no_sub_buffer_is_released_while_commands_wait_on_a_user_event() -> Result<()> {
+    for name in ["Scripted platform", "NVIDIA CUDA"] {
+        let driver = Driver::new(Config {
+            name: name.into(),
+            ..Config::default()
+        });
+        {
+            let f = Fixture::scripted(&driver)?;
+            let mut peek = Program::build(&f.context, SOURCE)?.kernel("peek")?;
+            let buffer = Buffer::<u8>::zeroed(&f.queue, 1 << 14)?;
+            let (others, start) = (driver.live_objects().len(), UserEvent::new(&f.context)?);
+            f.queue.wait_for(&[start.event()])?;
+            launch_on(&f.queue, &mut peek, &buffer, 1..200)?;
+            assert_eq!(count(&driver, "clReleaseMemObject"), 0, "{name}");
+            start.complete()?;
+            f.queue.finish()?;
+            launch_on(&f.queue, &mut peek, &buffer, 200..500)?;
+            assert!(driver.live_objects().len() - others <= 81, "{name}");
+        }
+        driver.assert_clean();
+    }
+    Ok(())
+}
+
+#[test]
+fn memory_that_is_at_home_is_lent_to_other_code_with_no_driver_call() -> Result<()> {
+    let driver = Driver::new(Config::default());
+    let f = Fixture::scripted(&driver)?;
+    let mut buffer = Buffer::<u8>::zeroed(&f.queue, 4)?;
+    driver.take_calls();
+    assert_eq!(f.queue.raw_write(&mut buffer)?, f.queue.raw_read(&buffer)?);
+    assert_eq!(driver.calls(), [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn every_call_of_views_maps_and_adoption_may_fail() {
+    sweep("views", Config::deferred(), |driver| -> Result<()> {
+        let f = Fixture::scripted(driver)?;
+        let other = Queue::new(&f.context)?;
+        let mut peek = Program::build(&f.context, SOURCE)?.kernel("peek")?;
+        let mut buffer = f.context.pool().from_slice(&f.queue, &[1u8; 512])?;
+        launch_on(&other, &mut peek, &buffer, [1, 2, 1])?;
+        let front = buffer.slice(..2)?;
+        let guards = [
+            f.queue.map(&front)?,
+            other.map(&front)?,
+            other.map(&buffer)?,
+        ];
+        assert_eq!(guards.each_ref().map(|it| it.len()), [2, 2, 512]);
+        guards.into_iter().try_for_each(Mapped::unmap)?;
+        let raw = other.raw_write(&mut buffer)?;
+        // SAFETY: the buffer is not used again, and its commands are ahead of that queue's next.
+        let adopted = unsafe { Buffer::<u8>::from_raw_on(&other, raw.mem) }?;
+        assert_eq!(f.queue.read_to_vec(&adopted)?, [1; 512]);
+        Ok(())
+    });
+}
