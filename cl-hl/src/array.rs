@@ -3,7 +3,9 @@
 use bytemuck::Pod;
 use ndarray::{Array, ArrayRef, Dimension, IntoDimension};
 
-use crate::{AsView, AsViewMut, Buffer, Error, Mode, Queue, Result, util::same_length};
+use crate::{
+    AsView, AsViewMut, Buffer, Error, Mode, Queue, Result, transfer::reserve, util::same_length,
+};
 
 impl<T: Pod> Buffer<T> {
     /// Creates a buffer that holds an array's elements in row-major order, whatever its layout.
@@ -67,10 +69,12 @@ impl<M: Mode> Queue<M> {
 /// Lends the elements as a slice, copying them only if they are not laid out as one.
 fn in_row_major<T: Pod, D: Dimension, R>(
     array: &ArrayRef<T, D>,
-    with: impl FnOnce(&[T]) -> R,
-) -> R {
-    match array.as_slice() {
-        Some(elements) => with(elements),
-        None => with(&array.iter().copied().collect::<Vec<_>>()),
+    with: impl FnOnce(&[T]) -> Result<R>,
+) -> Result<R> {
+    if let Some(elements) = array.as_slice() {
+        return with(elements);
     }
+    let mut elements = reserve(array.len())?;
+    elements.extend(array.iter().copied());
+    with(&elements)
 }

@@ -198,39 +198,6 @@ fn every_call_of_a_rectangle_or_image_transfer_may_fail() {
 }
 
 #[test]
-fn large_images_and_rectangles_are_staged_by_default_on_a_discrete_device() -> Result<()> {
-    let driver = Driver::new(Config::default());
-    let (queue, size) = (queue_of(&driver)?, [2048, 2048]);
-    let data = vec![7u32; 2048 * 2048];
-    let (mut image, mut buffer) = (
-        Image::zeroed(&queue, size)?,
-        Buffer::zeroed(&queue, data.len())?,
-    );
-    queue.write_image(&mut image, &data)?;
-    assert!(queue.read_image_to_vec(&image)? == data);
-    queue.write_rect(&mut buffer, size, &data, size)?;
-    let mut out = vec![0; data.len()];
-    queue.read_rect(&buffer, size, &mut out, size)?;
-    assert!(out == data);
-    // With one core there is no thread to copy on, and one call is the fastest.
-    let is_staged = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
-    for name in [
-        "WriteImage",
-        "ReadImage",
-        "WriteBufferRect",
-        "ReadBufferRect",
-    ] {
-        let count = driver
-            .calls()
-            .iter()
-            .filter(|call| call.ends_with(name))
-            .count();
-        assert_eq!(count > 1, is_staged, "{count} calls of {name}");
-    }
-    Ok(())
-}
-
-#[test]
 fn rectangles_and_copies_that_the_driver_refuses_arrive_all_the_same() {
     sweep(
         "refused rectangles and image copies",

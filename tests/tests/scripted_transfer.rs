@@ -3,12 +3,12 @@
 use std::{thread, time::Duration};
 
 use cl_hl::{
-    Buffer, Context, Device, HostBuffer, PinnedVec, Program, Queue, Result, Stream, TransferRoute,
-    UserEvent, cl_core::cl_sys::*, scope,
+    Buffer, Context, Device, ErrorKind, HostBuffer, PinnedVec, Program, Queue, Result, Stream,
+    TransferRoute, UserEvent, cl_core::cl_sys::*, scope,
 };
 use cl_tests::{
-    refused,
-    scripted::{Config, DeviceConfig, Driver, Which, sweep},
+    child, refused,
+    scripted::{Config, DeviceConfig, Driver, Profile, Which, sweep},
     within,
 };
 
@@ -41,7 +41,7 @@ fn count(driver: &Driver, call: &str) -> usize {
     driver.calls().iter().filter(|name| **name == call).count()
 }
 
-fn has_helpers() -> bool {
+fn has_workers() -> bool {
     thread::available_parallelism().unwrap().get() > 1
 }
 
@@ -59,7 +59,7 @@ fn blocking_routes_survive_each_failed_call() {
 
 #[test]
 fn non_blocking_routes_survive_each_failed_call() {
-    for (name, chunk) in [("background", 200), ("parked", 2000)] {
+    for (name, chunk) in [("started directly", 200), ("started in one chunk", 2000)] {
         sweep(name, Config::deferred(), |_| -> Result<()> {
             let (queue, mut out) = (open(TransferRoute::Staged { chunk })?, vec![0; 301]);
             let mut buffer = Buffer::zeroed(&queue, 301)?;
@@ -130,28 +130,155 @@ fn a_stream_handles_more_data_than_the_device_has_memory() {
 }
 
 #[test]
-fn a_chunk_that_fails_on_the_device_fails_the_transfer() {
-    for blocking in [true, false] {
-        let driver = Driver::new(Config::deferred());
-        let queue = open(STAGED).unwrap();
-        let mut buffer = Buffer::zeroed(&queue, 301).unwrap();
-        driver.fail_command(CL_COMMAND_WRITE_BUFFER, -1234);
-        let error = within(30, || match blocking {
-            true => queue.write(&mut buffer, &data()).unwrap_err(),
-            false => {
-                queue
-                    .write_owned(&mut buffer, data())
-                    .unwrap()
-                    .wait()
-                    .unwrap_err()
-                    .error
-            }
-        });
-        assert_eq!(error.code(), Some(-1234));
-        refused(queue.read_to_vec(&buffer), &["unusable"]);
-        drop((buffer, queue));
-        driver.assert_clean();
+fn no_route_reports_success_for_a_command_that_failed() {
+    let one_chunk = TransferRoute::Staged { chunk: 2000 };
+    let (read, write) = (CL_COMMAND_READ_BUFFER, CL_COMMAND_WRITE_BUFFER);
+    for (route, command, form) in [
+        (STAGED, write, "write"),
+        (STAGED, read, "read"),
+        (one_chunk, write, "write_owned"),
+        (one_chunk, read, "read_owned"),
+        (TransferRoute::Mapped, CL_COMMAND_MAP_BUFFER, "write"),
+        (TransferRoute::Mapped, CL_COMMAND_MAP_BUFFER, "read"),
+    ] {
+        // ROCm's blocking calls succeed whatever became of their command.
+        for config in [Config::deferred(), Profile::Rocm.into()] {
+            let driver = Driver::new(config);
+            let queue = open(route).unwrap();
+            let mut buffer = Buffer::zeroed(&queue, 301).unwrap();
+            driver.fail_command(command, -1234);
+            let outcome = within(30, || match form {
+                "write" => queue.write(&mut buffer, &data()),
+                "read" => queue.read_to_vec(&buffer).map(drop),
+                "write_owned" => Ok(queue.write_owned(&mut buffer, data())?.wait().map(drop)?),
+                _ => Ok(queue.read_owned(&buffer, data())?.wait().map(drop)?),
+            });
+            // A driver's blocking call has one code for every failure.
+            let codes = [-1234, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST].map(Some);
+            let error = outcome.unwrap_err();
+            assert!(codes.contains(&error.code()), "{form}, {route:?}: {error}");
+            refused(queue.read_to_vec(&buffer), &["unusable"]);
+        }
     }
+}
+
+#[test]
+fn a_transfer_that_is_refused_midway_says_that_it_has_begun() {
+    let driver = Driver::new(Config::deferred());
+    let queue = open(STAGED).unwrap();
+    let mut buffer = Buffer::zeroed(&queue, 301).unwrap();
+    driver.fail_call(Which::Every("clEnqueueWriteBuffer"), CL_INVALID_OPERATION);
+    refused(queue.write(&mut buffer, &data()), &["partly written"]);
+}
+
+/// On NVIDIA's driver one would leave a thread spinning, and on any it would hold releases back.
+#[test]
+fn a_large_non_blocking_transfer_is_one_command_with_no_user_event() {
+    let driver = Driver::new(Config::deferred());
+    let queue = open(TransferRoute::Staged { chunk: 8 * MIB }).unwrap();
+    let mut buffer = Buffer::<u8>::zeroed(&queue, 9 * MIB).unwrap();
+    driver.take_calls();
+    let upload = queue.write_owned(&mut buffer, vec![1; 9 * MIB]).unwrap();
+    let download = queue.read_owned(&buffer, vec![0; 9 * MIB]).unwrap();
+    assert!(download.wait().unwrap() == upload.wait().unwrap());
+    let mut calls = driver.take_calls();
+    calls.retain(|name| name.starts_with("clEnqueue") || name.starts_with("clCreate"));
+    assert_eq!(calls, ["clEnqueueWriteBuffer", "clEnqueueReadBuffer"]);
+}
+
+#[test]
+fn small_transfers_keep_their_place_behind_a_user_event_on_intels_gpu_driver() -> Result<()> {
+    let driver = Driver::new(Profile::IntelGpu.into());
+    let queue = open(TransferRoute::Auto)?;
+    let mut buffer = Buffer::zeroed(&queue, 301)?;
+    let user = UserEvent::new(queue.context())?;
+    queue.after(&[user.event()]).fill(&mut buffer, 9)?;
+    let filled = queue.read_owned(&buffer, vec![0; 301])?;
+    let upload = queue.write_owned(&mut buffer, data())?;
+    let written = queue.read_owned(&buffer, vec![0; 301])?;
+    user.complete()?;
+    assert_eq!(filled.wait()?, [9; 301]);
+    assert_eq!(written.wait()?, upload.wait()?);
+    drop((user, buffer, queue));
+    driver.assert_clean();
+    Ok(())
+}
+
+#[test]
+fn memory_is_pinned_only_once_transfers_have_paid_for_it() {
+    let pinned = |len: usize, times| {
+        let driver = Driver::new(Config::default());
+        let (queue, data) = (open(TransferRoute::Auto).unwrap(), vec![1u8; len]);
+        let mut buffer = Buffer::zeroed(&queue, len).unwrap();
+        (0..times).for_each(|_| queue.write(&mut buffer, &data).unwrap());
+        (driver.memory_used() - len) / MIB
+    };
+    let found = [
+        pinned(2 * MIB, 100),
+        pinned(2 * MIB, 121),
+        pinned(64 * MIB, 1),
+    ];
+    assert_eq!(found, if has_workers() { [0, 2, 4] } else { [0; 3] });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn without_host_memory_or_threads_the_error_says_so_and_staging_goes_on_alone() {
+    child::run(&[], || {
+        let _driver = Driver::new(Config::default());
+        let queue = open(TransferRoute::Direct).unwrap();
+        let large = Buffer::<u8>::zeroed(&queue, 100 * MIB).unwrap();
+        let mut small = Buffer::zeroed(&queue, 301).unwrap();
+        let mut stream = Stream::new(queue.context()).unwrap().chunk_len(70);
+        let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
+        let pages: u64 = sizes.split(' ').next().unwrap().parse().unwrap();
+        // SAFETY: the calls only read their arguments, and the limit is this child's.
+        unsafe {
+            let bytes = (pages + 16) * libc::sysconf(libc::_SC_PAGESIZE) as u64;
+            let limit = libc::rlimit {
+                rlim_cur: bytes,
+                rlim_max: libc::RLIM_INFINITY,
+            };
+            assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
+        }
+        let no_memory = queue.read_to_vec(&large).map(drop);
+        let no_thread = stream.run(&data(), &mut data(), |_| Ok(()));
+        for error in [
+            refused(no_memory, &["104857600"]),
+            refused(no_thread, &["thread"]),
+        ] {
+            assert!(
+                matches!(error.kind(), ErrorKind::HostResources(_)),
+                "{error}"
+            );
+        }
+        queue.context().set_transfer_route(STAGED);
+        queue.write(&mut small, &data()).unwrap();
+        assert_eq!(queue.read_to_vec(&small).unwrap(), data());
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_forked_child_does_not_wait_for_worker_threads() {
+    child::run(&[], || {
+        let _driver = Driver::new(Config::default());
+        let queue = open(STAGED).unwrap();
+        let buffer = Buffer::from_slice(&queue, &data()).unwrap();
+        // SAFETY: the scripted driver has no thread here, and the child ends with `_exit`.
+        unsafe {
+            let (child, mut status) = (libc::fork(), -1);
+            if child == 0 {
+                libc::alarm(30);
+                let is_right = queue
+                    .read_to_vec(&buffer)
+                    .is_ok_and(|found| found == data());
+                drop((buffer, queue));
+                libc::_exit(i32::from(!is_right));
+            }
+            assert_eq!((libc::waitpid(child, &mut status, 0), status), (child, 0));
+        }
+    });
 }
 
 #[test]
@@ -161,6 +288,9 @@ fn without_pinned_memory_transfers_go_direct() {
     let mut buffer = Buffer::zeroed(&queue, 301).unwrap();
     driver.fail_call(Which::Every("clEnqueueMapBuffer"), CL_MAP_FAILURE);
     queue.write(&mut buffer, &data()).unwrap();
+    queue
+        .context()
+        .set_transfer_route(TransferRoute::Staged { chunk: 2000 });
     assert_eq!(
         queue
             .read_owned(&buffer, vec![0; 301])
@@ -178,6 +308,7 @@ fn without_pinned_memory_transfers_go_direct() {
     );
 
     driver.clear_faults();
+    queue.context().set_transfer_route(STAGED);
     assert_eq!(queue.read_to_vec(&buffer).unwrap(), data());
     assert_eq!(
         count(&driver, "clEnqueueReadBuffer"),
@@ -209,14 +340,14 @@ fn the_default_route_depends_on_device_size_and_pinning() {
                 .filter(|name| name.starts_with("clEnqueue")),
         )
     };
-    assert_eq!(calls(Config::default(), 4096, false), direct);
-    assert_eq!(calls(cpu(), 4096, false), direct);
+    assert_eq!(enqueued(calls(Config::default(), 4096, false)), direct);
+    assert_eq!(enqueued(calls(cpu(), 4096, false)), direct);
     assert_eq!(enqueued(calls(Config::default(), 32 * MIB, true)), direct);
     let (staged, mapped) = (
         calls(Config::default(), 32 * MIB, false),
         calls(cpu(), 32 * MIB, false),
     );
-    if has_helpers() {
+    if has_workers() {
         assert!(staged.iter().filter(|name| **name == direct[0]).count() > 4);
         assert_eq!(
             enqueued(mapped),
@@ -232,10 +363,10 @@ fn staging_memory_is_lazy_bounded_and_returned_with_the_context() {
     let driver = Driver::new(Config::default());
     let queue = open(TransferRoute::Staged { chunk: 8 * MIB }).unwrap();
     assert_eq!(driver.memory_used(), 0);
-    let gate = UserEvent::new(queue.context()).unwrap();
+    let user = UserEvent::new(queue.context()).unwrap();
     thread::scope(|threads| {
         for _ in 0..12 {
-            let (context, wait) = (queue.context(), [gate.event()]);
+            let (context, wait) = (queue.context(), [user.event()]);
             threads.spawn(move || {
                 let queue = Queue::new(context).unwrap();
                 let mut buffer = Buffer::zeroed(&queue, 301).unwrap();
@@ -249,10 +380,10 @@ fn staging_memory_is_lazy_bounded_and_returned_with_the_context() {
             }
         });
         let used = driver.memory_used();
-        gate.complete().unwrap();
+        user.complete().unwrap();
         assert_eq!(used, 256 * MIB + 12 * 1204);
     });
-    drop((gate, queue));
+    drop((user, queue));
     driver.assert_clean();
 }
 
@@ -267,34 +398,15 @@ fn an_element_that_is_larger_than_a_staging_block_arrives_whole() {
     let mut buffer = Buffer::<u8>::zeroed(&queue, output.len()).unwrap();
     let mut view = buffer.slice_mut(..).unwrap().cast::<Large>().unwrap();
     queue.write_rect(&mut view, [1], input, [1]).unwrap();
-    let room = bytemuck::cast_slice_mut(&mut output);
-    scope(|scope| scope.read_rect(&queue, &view, [1], room, [1])).unwrap();
+    let part = bytemuck::cast_slice_mut(&mut output);
+    scope(|scope| scope.read_rect(&queue, &view, [1], part, [1])).unwrap();
     assert!(output == bytes[..output.len()]);
     drop((buffer, queue));
     driver.assert_clean();
 }
 
 #[test]
-fn a_panic_as_the_context_ends_does_not_hold_up_its_last_transfer() {
-    struct Panics;
-    impl Drop for Panics {
-        fn drop(&mut self) {
-            panic!("this is expected");
-        }
-    }
-    let driver = Driver::new(Config::deferred());
-    let queue = open(STAGED).unwrap();
-    queue.context().cached(|| Ok(Panics)).unwrap();
-    let mut buffer = Buffer::zeroed(&queue, 301).unwrap();
-    driver.pause();
-    let upload = queue.write_owned(&mut buffer, data()).unwrap();
-    drop((buffer, queue));
-    driver.resume();
-    assert_eq!(within(10, || upload.wait().unwrap()), data());
-}
-
-#[test]
-fn a_transfer_behind_a_gate_ends_when_a_failed_command_poisons_the_context() {
+fn a_transfer_behind_a_user_event_ends_when_a_failed_command_poisons_the_context() {
     for (route, waits_first) in [TransferRoute::Direct, STAGED]
         .into_iter()
         .flat_map(|route| [(route, false), (route, true)])
@@ -304,8 +416,8 @@ fn a_transfer_behind_a_gate_ends_when_a_failed_command_poisons_the_context() {
         let other = Queue::new(queue.context()).unwrap();
         let mut buffer = Buffer::zeroed(&queue, 301).unwrap();
         let mut doomed = Buffer::<u32>::zeroed(&other, 1).unwrap();
-        let gate = UserEvent::new(queue.context()).unwrap();
-        let wait = [gate.event()];
+        let user = UserEvent::new(queue.context()).unwrap();
+        let wait = [user.event()];
         let upload = queue.after(&wait).write_owned(&mut buffer, data()).unwrap();
         let mut poison = || {
             driver.fail_command(CL_COMMAND_FILL_BUFFER, -1234);
@@ -318,7 +430,7 @@ fn a_transfer_behind_a_gate_ends_when_a_failed_command_poisons_the_context() {
                     let waiter = threads.spawn(|| upload.wait());
                     thread::sleep(Duration::from_millis(20));
                     poison();
-                    refused(gate.complete(), &["unusable"]);
+                    refused(user.complete(), &["unusable"]);
                     waiter.join().unwrap()
                 })
             } else {
@@ -339,8 +451,8 @@ fn a_copied_host_buffer_comes_home_after_the_commands_of_an_out_of_order_queue()
         .build()
         .unwrap();
     let mut buffer = HostBuffer::new(&queue, data()).unwrap();
-    let gate = UserEvent::new(&context).unwrap();
-    queue.after(&[gate.event()]).fill(&mut buffer, 9).unwrap();
+    let user = UserEvent::new(&context).unwrap();
+    queue.after(&[user.event()]).fill(&mut buffer, 9).unwrap();
     driver.take_calls();
     thread::scope(|threads| {
         let home = threads.spawn(|| buffer.into_inner(&queue).unwrap());
@@ -349,7 +461,7 @@ fn a_copied_host_buffer_comes_home_after_the_commands_of_an_out_of_order_queue()
                 thread::yield_now();
             }
         });
-        gate.complete().unwrap();
+        user.complete().unwrap();
         assert_eq!(home.join().unwrap(), [9; 301]);
     });
 }

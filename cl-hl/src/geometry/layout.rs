@@ -1,6 +1,6 @@
 //! Where a transfer's bytes lie on the host, and how it is cut into parts.
 
-use std::ops::Range;
+use std::{iter, ops::Range};
 
 /// A box of elements in host memory. Its span fits the address space.
 ///
@@ -59,7 +59,7 @@ impl Layout {
     /// of another part, and has at most `limit` bytes. It has at least one element.
     pub(crate) fn part(&self, start: usize, limit: usize) -> Part {
         let [width, height, _] = self.region;
-        let (index, room) = (start / self.element, (limit / self.element).max(1));
+        let (index, most) = (start / self.element, (limit / self.element).max(1));
         let origin = [
             index % width,
             index / width % height,
@@ -68,7 +68,7 @@ impl Layout {
         let mut region = [1; 3];
         let mut unit = 1;
         for axis in 0..3 {
-            region[axis] = (self.region[axis] - origin[axis]).min(room / unit);
+            region[axis] = (self.region[axis] - origin[axis]).min(most / unit);
             if region[axis] < self.region[axis] {
                 break;
             }
@@ -80,18 +80,63 @@ impl Layout {
         }
     }
 
-    /// Calls `visit` with the host offset and the packed range of each unbroken run in `packed`.
-    pub(crate) fn runs(&self, packed: Range<usize>, mut visit: impl FnMut(usize, Range<usize>)) {
+    /// The byte at which one of its elements starts.
+    pub(crate) fn offset(&self, [x, y, z]: [usize; 3]) -> usize {
+        z * self.slice_pitch + y * self.row_pitch + x * self.element
+    }
+
+    /// Cuts it into packed parts of at most `limit` bytes, or of one element.
+    pub(crate) fn parts(self, limit: usize) -> impl Iterator<Item = Part> {
+        let mut done = 0;
+        iter::from_fn(move || {
+            let part = (done < self.bytes()).then(|| self.part(done, limit))?;
+            done += part.layout.bytes();
+            Some(part)
+        })
+    }
+
+    /// Its size as the buffer calls take it: bytes, rows and slices.
+    pub(crate) fn raw_region(&self) -> [usize; 3] {
+        [
+            self.region[0] * self.element,
+            self.region[1],
+            self.region[2],
+        ]
+    }
+
+    /// Whether its rows follow each other with no gap.
+    pub(crate) fn is_packed(&self) -> bool {
+        let (row, [_, height, depth]) = (self.element * self.region[0], self.region);
+        (height == 1 || self.row_pitch == row) && (depth == 1 || self.slice_pitch == row * height)
+    }
+
+    /// The bytes from its first to its last, with the gaps. It is not empty.
+    pub(crate) fn span(&self) -> usize {
+        self.offset(self.region.map(|count| count - 1)) + self.element
+    }
+
+    /// Cuts a range of the packed bytes into runs that are unbroken both here and in `other`, a box
+    /// of the same size. Calls `visit` with a run's offset in each, and its length.
+    pub(crate) fn runs(
+        &self,
+        other: &Self,
+        packed: Range<usize>,
+        mut visit: impl FnMut(usize, usize, usize),
+    ) {
         let (row, height) = (self.element * self.region[0], self.region[1]);
-        if self.row_pitch == row && self.slice_pitch == row * height {
-            return visit(packed.start, packed);
+        if self.is_packed() && other.is_packed() {
+            return visit(packed.start, packed.start, packed.len());
         }
         let mut start = packed.start;
         while start < packed.end {
             let (line, column) = (start / row, start % row);
             let end = packed.end.min(start - column + row);
-            let first = line / height * self.slice_pitch + line % height * self.row_pitch;
-            visit(first + column, start..end);
+            let first = [0, line % height, line / height];
+            visit(
+                self.offset(first) + column,
+                other.offset(first) + column,
+                end - start,
+            );
             start = end;
         }
     }
@@ -124,15 +169,23 @@ mod tests {
                 while seen.len() < whole.bytes() {
                     let (start, part) = (seen.len(), whole.part(seen.len(), limit));
                     assert!((1..=limit.max(whole.element)).contains(&part.layout.bytes()));
-                    whole.runs(start..start + part.layout.bytes(), |first, run| {
-                        seen.extend(first..first + run.len())
-                    });
+                    let packed = Layout::packed(whole.element, whole.region);
+                    whole.runs(
+                        &packed,
+                        start..start + part.layout.bytes(),
+                        |first, at, len| {
+                            assert_eq!(at, seen.len());
+                            seen.extend(first..first + len)
+                        },
+                    );
                     assert_eq!(
                         seen[start..],
                         offsets(&whole, part.origin, part.layout.region)
                     );
                 }
                 assert_eq!(seen, offsets(&whole, [0; 3], whole.region));
+                assert_eq!(seen.last(), Some(&(whole.span() - 1)));
+                assert_eq!(whole.is_packed(), whole.span() == seen.len());
             }
         }
     }

@@ -5,4 +5,4 @@ mod rect;
 
 pub(crate) use layout::{Layout, Part};
 pub use rect::Rect;
-pub(crate) use rect::{Placed, check_inside, padded, same_size, source_first, volume};
+pub(crate) use rect::{Placed, check_inside, padded, same_size, volume};

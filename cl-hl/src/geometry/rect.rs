@@ -1,12 +1,8 @@
 //! The range and pitch arithmetic of rectangles, for buffers, images and host slices.
 
-use std::{array, ffi::c_void, iter};
+use std::array;
 
-use crate::{
-    Error, Result,
-    geometry::{Layout, Part},
-    queue::Access,
-};
+use crate::{Error, Result, geometry::Layout};
 
 /// A box of one to three dimensions inside a flat array that is read as rows and slices.
 ///
@@ -124,14 +120,6 @@ impl Placed {
         self.layout.region[1..] == [1, 1]
     }
 
-    /// Points to its first element in the array that it was checked against.
-    pub(crate) fn first<T>(&self, array: *const [T]) -> *mut c_void {
-        array
-            .cast::<c_void>()
-            .cast_mut()
-            .wrapping_byte_add(self.start)
-    }
-
     /// Returns a box inside it.
     pub(crate) fn piece(&self, origin: [usize; 3], region: [usize; 3]) -> Self {
         Self {
@@ -155,32 +143,6 @@ impl Placed {
             row,
             slice,
         )
-    }
-}
-
-impl Layout {
-    /// The byte at which one of its elements starts.
-    pub(crate) fn offset(&self, [x, y, z]: [usize; 3]) -> usize {
-        z * self.slice_pitch + y * self.row_pitch + x * self.element
-    }
-
-    /// Cuts it into packed parts of at most `limit` bytes, or of one element.
-    pub(crate) fn parts(self, limit: usize) -> impl Iterator<Item = Part> {
-        let mut done = 0;
-        iter::from_fn(move || {
-            let part = (done < self.bytes()).then(|| self.part(done, limit))?;
-            done += part.layout.bytes();
-            Some(part)
-        })
-    }
-
-    /// Its size as the buffer calls take it: bytes, rows and slices.
-    pub(crate) fn raw_region(&self) -> [usize; 3] {
-        [
-            self.region[0] * self.element,
-            self.region[1],
-            self.region[2],
-        ]
     }
 }
 
@@ -213,12 +175,4 @@ pub(crate) fn same_size(from: [usize; 3], to: [usize; 3]) -> Result<()> {
     Err(Error::invalid(format!(
         "the source's size is {from:?} but the destination's is {to:?}"
     )))
-}
-
-/// Puts the two sides of a transfer with the host in the order source, destination.
-pub(crate) fn source_first<T>(access: Access, device: T, host: T) -> (T, T) {
-    match access {
-        Access::Read => (device, host),
-        Access::Write => (host, device),
-    }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Placement {
 
 // SAFETY: the address is only a value here.
 unsafe impl Send for Placement {}
+// SAFETY: as above.
+unsafe impl Sync for Placement {}
 
 impl Placement {
     pub(crate) fn nowhere() -> Self {
@@ -101,17 +103,6 @@ unsafe impl Send for Mapping<'_> {}
 unsafe impl Sync for Mapping<'_> {}
 
 impl<'a> Mapping<'a> {
-    pub(crate) fn new<M: Mode>(
-        queue: &Queue<M>,
-        memory: &'a Memory,
-        _: cl_mem,
-        usage: Use<'a>,
-        bytes: Range<usize>,
-        _: impl FnMut(Slot<'_>, u64) -> cl_core::Result<*mut c_void>,
-    ) -> Result<Self> {
-        Self::of_buffer(queue, memory, usage, map_flags(usage.access()), bytes)
-    }
-
     /// Maps some bytes of a buffer with `flags`, whatever the access of `usage`.
     pub(crate) fn of_buffer<M: Mode>(
         queue: &Queue<M>,

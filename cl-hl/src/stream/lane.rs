@@ -1,17 +1,29 @@
-//! One thread of a stream, which takes chunks up to its queue's device and back.
+//! One queue of a stream, which takes chunks up to its device and back.
 
-use std::sync::{
-    Mutex,
-    mpsc::{self, Sender},
+use std::{
+    any::Any,
+    sync::{
+        Mutex,
+        mpsc::{self, Sender},
+    },
 };
 
 use bytemuck::Pod;
 
 use crate::{Buffer, Error, Queue, Result, util::lock};
 
+pub(super) struct Lane {
+    pub(super) queue: Queue,
+    /// The index of the queue's context in the stream.
+    pub(super) context: usize,
+    /// The last run's [`Load`], whose buffers need no zeroing.
+    kept: Option<Box<dyn Any + Send>>,
+}
+
 /// A lane's buffers, holding the `len` elements from `start` on.
 pub(super) struct Load<I, O> {
-    pub(super) lane: usize,
+    pub(super) queue: Queue,
+    pub(super) context: usize,
     pub(super) start: usize,
     pub(super) len: usize,
     pub(super) input: Buffer<I>,
@@ -27,48 +39,63 @@ pub(super) enum Note<I, O> {
     Failed(Error),
 }
 
-/// Works until there are no chunks left, a step fails, or nobody receives the notes.
-pub(super) fn run<'a, I: Pod, O: Pod>(
-    lane: usize,
-    queue: &Queue,
-    chunks: &Mutex<impl Iterator<Item = (usize, (&'a [I], &'a mut [O]))>>,
-    notes: &Sender<Note<I, O>>,
-) {
-    let next = || lock(chunks).next();
-    let work = || -> Result<()> {
-        let (pool, mut spare) = (queue.context().pool(), None);
-        while let Some((start, (input, output))) = next() {
-            let len = input.len();
-            // No chunk is longer than a lane's first.
-            let load = match spare.take() {
-                None => Load {
-                    lane,
-                    start,
-                    len,
-                    output: pool.zeroed(queue, len)?,
-                    input: pool.from_slice(queue, input)?,
-                },
-                Some(mut load @ Load { .. }) => {
-                    queue.write(&mut load.input.slice_mut(..len)?, input)?;
-                    queue.core.fence()?;
-                    Load { start, len, ..load }
-                }
-            };
-            let (back, launched) = mpsc::channel();
-            // If nobody receives the note, `back` is dropped with it.
-            let _ = notes.send(Note::Loaded(load, back));
-            let Ok(load) = launched.recv() else { break };
-            queue.core.fence()?;
-            queue.read(&load.output.slice(..len)?, output)?;
-            spare = Some(load);
-            if notes.send(Note::Finished(len)).is_err() {
-                break;
-            }
+impl Lane {
+    pub(super) fn new(queue: Queue, context: usize) -> Self {
+        Self {
+            queue,
+            context,
+            kept: None,
         }
-        Ok(())
-    };
-    if let Err(error) = work() {
-        // If nobody receives it, the stream is ending with an earlier error.
-        let _ = notes.send(Note::Failed(error));
+    }
+
+    /// Works until there are no chunks left, a step fails, or `tell` returns `false`.
+    pub(super) fn run<'a, I: Pod, O: Pod>(
+        &mut self,
+        chunks: &Mutex<impl Iterator<Item = (usize, (&'a [I], &'a mut [O]))>>,
+        mut tell: impl FnMut(Note<I, O>) -> bool,
+    ) {
+        let next = || lock(chunks).next();
+        let mut work = || -> Result<()> {
+            while let Some((start, (input, output))) = next() {
+                let (back, launched) = mpsc::channel();
+                // If nobody takes the note, `back` is dropped with it.
+                tell(Note::Loaded(self.upload(start, input)?, back));
+                let Ok(load) = launched.recv() else { break };
+                self.queue.core.fence()?;
+                self.queue.read(&load.output.slice(..load.len)?, output)?;
+                self.kept = Some(Box::new(load));
+                if !tell(Note::Finished(input.len())) {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        if let Err(error) = work() {
+            // If nobody takes it, the stream is ending with an earlier error.
+            tell(Note::Failed(error));
+        }
+    }
+
+    fn upload<I: Pod, O: Pod>(&mut self, start: usize, input: &[I]) -> Result<Load<I, O>> {
+        let (queue, len) = (&self.queue, input.len());
+        let kept = (self.kept.take()).and_then(|kept| kept.downcast::<Load<I, O>>().ok());
+        let Some(mut load) = kept.filter(|load| load.input.len() >= len) else {
+            let pool = queue.context().pool();
+            return Ok(Load {
+                queue: queue.clone(),
+                context: self.context,
+                start,
+                len,
+                output: pool.zeroed(queue, len)?,
+                input: pool.from_slice(queue, input)?,
+            });
+        };
+        queue.write(&mut load.input.slice_mut(..len)?, input)?;
+        queue.core.fence()?;
+        Ok(Load {
+            start,
+            len,
+            ..*load
+        })
     }
 }

@@ -5,21 +5,24 @@ mod lane;
 use std::{fmt, sync::Mutex, sync::mpsc, thread};
 
 use bytemuck::Pod;
-use lane::Note;
+use lane::{Lane, Note};
 
-use crate::{AsView, Context, Error, Queue, Result, View, ViewMut, util::same_length};
+use crate::{Context, Error, Queue, Result, View, ViewMut, transfer::Place, util::same_length};
 
 /// One chunk each can be going up, being worked on, and coming down.
 const LANES: usize = 3;
 /// The default chunk lies between these sizes in bytes, if the devices have the room.
 const MIN_CHUNK: usize = 1 << 20;
 const MAX_CHUNK: usize = 64 << 20;
+/// With fewer bytes, starting threads and cutting chunks costs more than overlap saves.
+const OVERLAPPED_FROM: usize = 32 << 20;
 
 /// Maps a host slice to another through a kernel, a chunk at a time, on one device or several.
 ///
 /// Each device has three *lanes*: a queue and a thread that upload a chunk, have your closure
 /// launch on it, and download the result. So copies overlap with kernels, a faster device takes
-/// more chunks, and the data may be far larger than the devices' memory.
+/// more chunks, and the data may be far larger than the devices' memory. A CPU has one lane, since
+/// its copies and kernels need the same cores. Lanes keep their buffers from one run to the next.
 ///
 /// ```
 /// # use cl_hl::*;
@@ -38,8 +41,8 @@ const MAX_CHUNK: usize = 64 << 20;
 /// ```
 #[must_use]
 pub struct Stream<'a> {
-    /// Each lane's queue, with the index of its context. There is at least one.
-    lanes: Vec<(Queue, usize)>,
+    /// There is at least one.
+    lanes: Vec<Lane>,
     chunk_len: Option<usize>,
     progress: Box<dyn FnMut(usize) + Send + 'a>,
 }
@@ -78,12 +81,15 @@ impl<'a> Stream<'a> {
     pub fn across(contexts: &[Context]) -> Result<Self> {
         let mut lanes = Vec::new();
         // In this order, a few chunks go to different devices.
-        for _ in 0..LANES {
+        for round in 0..LANES {
             for (index, context) in contexts.iter().enumerate() {
                 for device in context.devices() {
-                    let taken = |(queue, _): &(Queue, usize)| queue.device() == device;
-                    if !(device.quirks().runs_one_queue_at_a_time && lanes.iter().any(taken)) {
-                        lanes.push((Queue::builder(context).device(device).build()?, index));
+                    let taken = |lane: &Lane| lane.queue.device() == device;
+                    let is_full = (round > 0 && Place::of(device) == Place::Cpu)
+                        || (device.quirks().runs_one_queue_at_a_time && lanes.iter().any(taken));
+                    if !is_full {
+                        let queue = Queue::builder(context).device(device).build()?;
+                        lanes.push(Lane::new(queue, index));
                     }
                 }
             }
@@ -104,12 +110,12 @@ impl<'a> Stream<'a> {
                 contexts.push(queue.context());
                 contexts.len() - 1
             });
-            (queue.clone(), index)
+            Lane::new(queue.clone(), index)
         });
         Self::of_lanes(lanes.collect())
     }
 
-    fn of_lanes(lanes: Vec<(Queue, usize)>) -> Result<Self> {
+    fn of_lanes(lanes: Vec<Lane>) -> Result<Self> {
         if lanes.is_empty() {
             return Err(Error::invalid(
                 "a stream needs at least one context or queue",
@@ -141,8 +147,9 @@ impl<'a> Stream<'a> {
     /// For several values in or out for each work-item, use arrays as elements.
     ///
     /// # Errors
-    /// Fails if the lengths differ or the chunk length is 0. Otherwise it returns the first error
-    /// of `launch` or of a transfer, once the lanes have stopped; `output` is then partly written.
+    /// Fails if the lengths differ, the chunk length is 0, or a thread cannot be started. Otherwise
+    /// it returns the first error of `launch` or of a transfer, once the lanes have stopped;
+    /// `output` is then partly written.
     pub fn run<I: Pod + Sync, O: Pod + Send>(
         &mut self,
         input: &[I],
@@ -158,59 +165,66 @@ impl<'a> Stream<'a> {
         let needed = input.len().div_ceil(len);
         let chunks = input.chunks(len).zip(output.chunks_mut(len));
         let chunks = Mutex::new((0..input.len()).step_by(len).zip(chunks));
-        let Self {
-            lanes, progress, ..
-        } = self;
+        let mut finished = 0;
+        let mut answer = |note| match note {
+            Note::Loaded(mut load, back) => {
+                launch(Chunk {
+                    queue: &load.queue,
+                    input: load.input.slice(..load.len)?,
+                    output: load.output.slice_mut(..load.len)?,
+                    start: load.start,
+                    len: load.len,
+                    context: load.context,
+                })?;
+                // The lane is waiting for this, so it is there to receive it.
+                let _ = back.send(load);
+                Ok(())
+            }
+            Note::Finished(len) => {
+                finished += len;
+                (self.progress)(finished);
+                Ok(())
+            }
+            Note::Failed(error) => Err(error),
+        };
+        let busy = needed.min(self.lanes.len());
+        if let [lane] = &mut self.lanes[..busy] {
+            let mut outcome = Ok(());
+            lane.run(&chunks, |note| {
+                outcome = answer(note);
+                outcome.is_ok()
+            });
+            return outcome;
+        }
         thread::scope(|threads| {
             // Leaving this closure, by any way, drops the receiver, which stops the lanes.
             let (sender, notes) = mpsc::channel();
-            for (index, (queue, _)) in lanes.iter().enumerate().take(needed) {
+            for lane in &mut self.lanes[..busy] {
                 let (sender, chunks) = (sender.clone(), &chunks);
-                thread::Builder::new()
-                    .name("cl-hl stream".into())
-                    .spawn_scoped(threads, move || lane::run(index, queue, chunks, &sender))
-                    .map_err(|error| {
-                        Error::invalid(format!("cannot start a stream's thread: {error}"))
-                    })?;
+                let work = move || lane.run(chunks, |note| sender.send(note).is_ok());
+                let thread = thread::Builder::new().name("cl-hl stream".into());
+                thread.spawn_scoped(threads, work).map_err(|error| {
+                    Error::host_resources(format!("a thread for a stream: {error}"))
+                })?;
             }
             drop(sender);
-            let mut finished = 0;
-            for note in notes {
-                match note {
-                    Note::Loaded(mut load, back) => {
-                        let (queue, context) = &lanes[load.lane];
-                        launch(Chunk {
-                            queue,
-                            input: load.input.as_view().slice(..load.len)?,
-                            output: load.output.slice_mut(..load.len)?,
-                            start: load.start,
-                            len: load.len,
-                            context: *context,
-                        })?;
-                        // The lane is waiting for this, so it is there to receive it.
-                        let _ = back.send(load);
-                    }
-                    Note::Finished(len) => {
-                        finished += len;
-                        progress(finished);
-                    }
-                    Note::Failed(error) => return Err(error),
-                }
-            }
-            Ok(())
+            notes.into_iter().try_for_each(answer)
         })
     }
 
-    /// Gives each lane two chunks or more. The lanes' buffers together fit a device's largest allocation.
+    /// Gives each of several lanes two chunks or more, unless little data goes to one device. The
+    /// lanes' buffers together fit a device's largest allocation.
     fn default_len(&self, total: usize, element: usize) -> usize {
-        let (element, lanes) = (element.max(1), self.lanes.len());
-        let limits = self
-            .lanes
-            .iter()
-            .map(|(queue, _)| queue.core.context().max_allocation);
-        let room = limits.min().unwrap_or(0) as usize / (2 * LANES);
-        let bytes = (total / (2 * lanes) * element).clamp(MIN_CHUNK, MAX_CHUNK);
-        1 << (bytes.min(room) / element).max(1).ilog2()
+        let (element, lanes) = (element.max(1), &self.lanes);
+        let limit = |lane: &Lane| lane.queue.core.context().max_allocation;
+        let most = lanes.iter().map(limit).min().unwrap_or(0) as usize / (2 * LANES);
+        let one_device = (lanes.iter()).all(|lane| lane.queue.device() == lanes[0].queue.device());
+        let bytes = if lanes.len() == 1 || one_device && total * element < OVERLAPPED_FROM {
+            MAX_CHUNK
+        } else {
+            (total / (2 * lanes.len()) * element).clamp(MIN_CHUNK, MAX_CHUNK)
+        };
+        1 << (bytes.min(most) / element).max(1).ilog2()
     }
 }
 

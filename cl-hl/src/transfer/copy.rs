@@ -1,13 +1,18 @@
-//! Copying host memory on all the copying threads.
+//! Copying host memory on the worker threads.
 
-use std::{ops::Range, ptr};
-
-use super::{
-    Layout,
-    crew::{self, Ticket},
-    route,
+use std::{
+    mem::MaybeUninit,
+    ops::Range,
+    ptr,
+    sync::atomic::{AtomicPtr, Ordering},
 };
-use crate::{Context, queue::Access};
+
+use super::workers::{Ticket, Workers};
+use crate::{
+    geometry::{Layout, Part},
+    memory::Placement,
+    queue::Access,
+};
 
 /// What one thread copies at a time.
 const BLOCK: usize = 32 << 10;
@@ -18,77 +23,90 @@ const UNCACHED_FROM: usize = 16 << 20;
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
-/// A pointer that other threads use while its owner keeps the memory valid.
-#[derive(Clone, Copy)]
-pub(super) struct Address(pub(super) *mut u8);
+impl Placement {
+    /// Returns a part of it, with its own pitches.
+    pub(super) fn part(self, part: Part) -> Self {
+        Self {
+            address: self
+                .address
+                .wrapping_byte_add(self.layout.offset(part.origin)),
+            layout: Layout {
+                region: part.layout.region,
+                ..self.layout
+            },
+        }
+    }
 
-// SAFETY: it is only a number; whoever follows it answers for the memory.
-unsafe impl Send for Address {}
-// SAFETY: as above.
-unsafe impl Sync for Address {}
-
-impl Address {
-    #[inline]
-    pub(super) fn at(self, offset: usize) -> *mut u8 {
-        self.0.wrapping_add(offset)
+    /// Returns a box of the same size without padding, at `first`.
+    pub(super) fn packed_at(self, first: *mut u8) -> Self {
+        let layout = Layout::packed(self.layout.element, self.layout.region);
+        Self {
+            address: first.cast(),
+            layout,
+        }
     }
 }
 
-/// The user's side of a transfer.
+/// A copy between two boxes of one size.
 #[derive(Clone, Copy)]
-pub(super) struct Host {
-    pub(super) first: Address,
-    pub(super) layout: Layout,
-    /// What happens to the device's memory: a write is an upload.
-    pub(super) access: Access,
+pub(super) struct HostCopy {
+    to: Placement,
+    from: Placement,
+    uncached: bool,
 }
 
-impl Host {
-    /// Starts to copy a range of the packed bytes to `packed` for an upload, or else from it.
-    /// `for_link` says that a device will fetch them, which it does at half the speed from a
-    /// core's cache.
-    ///
+impl HostCopy {
+    /// Describes a copy from the `user`'s memory for an upload, or else to it, as a part of a
+    /// transfer of `total` bytes.
+    pub(super) fn new(access: Access, user: Placement, other: Placement, total: usize) -> Self {
+        let (to, from) = match access {
+            Access::Write => (other, user),
+            Access::Read => (user, other),
+        };
+        let uncached = total >= UNCACHED_FROM;
+        Self { to, from, uncached }
+    }
+
+    /// Like [`new`](Self::new), with staging memory as the other side. A device fetches that at
+    /// half the speed from a core's cache.
+    pub(super) fn staged(access: Access, user: Placement, staging: *mut u8, total: usize) -> Self {
+        let mut copy = Self::new(access, user, user.packed_at(staging), total);
+        copy.uncached |= access == Access::Write;
+        copy
+    }
+
     /// # Safety
-    /// Both sides are valid, apart, and left alone until the ticket has been dropped.
-    pub(super) unsafe fn exchange(
-        self,
-        range: Range<usize>,
-        packed: Address,
-        for_link: bool,
-    ) -> Ticket {
-        let uncached = for_link || self.layout.bytes() >= UNCACHED_FROM;
-        let block = BLOCK.min(range.len().div_ceil(4).next_multiple_of(64));
-        crew::post(range.len().div_ceil(block), move |index| {
-            let start = range.start + index * block;
-            let end = range.end.min(start + block);
-            let packed = Address(packed.at(index * block));
-            // SAFETY: the block lies within both sides, and no other overlaps it.
-            unsafe { self.exchange_here(start..end, packed, uncached) }
+    /// Both boxes are valid, apart, and left alone until the ticket has been dropped.
+    pub(super) unsafe fn start(self, workers: &Workers) -> Ticket<'_> {
+        let bytes = self.to.layout.bytes();
+        let block = BLOCK.min(bytes.div_ceil(4).next_multiple_of(64));
+        workers.post(bytes.div_ceil(block), move |index| {
+            // SAFETY: the block lies within both boxes, and no other overlaps it.
+            unsafe { self.here(index * block..bytes.min((index + 1) * block)) }
         })
     }
 
-    /// Like [`exchange`](Self::exchange) for all the bytes, but returns when they are copied.
-    pub(super) unsafe fn exchange_all(self, packed: Address, for_link: bool) {
-        let all = 0..self.layout.bytes();
-        // SAFETY: the caller vouches for both sides.
+    /// Returns when the bytes are copied.
+    ///
+    /// # Safety
+    /// Both boxes are valid, apart, and left alone during the call.
+    pub(super) unsafe fn run(self, workers: Option<&Workers>) {
+        let bytes = self.to.layout.bytes();
+        // SAFETY: the caller vouches for both boxes.
         unsafe {
-            if all.len() < SHARED_FROM {
-                self.exchange_here(all, packed, for_link);
-            } else {
-                drop(self.exchange(all, packed, for_link));
+            match workers.filter(|_| bytes >= SHARED_FROM) {
+                Some(workers) => drop(self.start(workers)),
+                None => self.here(0..bytes),
             }
         }
     }
 
-    unsafe fn exchange_here(self, range: Range<usize>, packed: Address, uncached: bool) {
-        self.layout.runs(range.clone(), |offset, run| {
-            let (user, packed) = (self.first.at(offset), packed.at(run.start - range.start));
-            let (to, from) = match self.access {
-                Access::Write => (packed, user),
-                Access::Read => (user, packed),
-            };
-            // SAFETY: the run lies within the range, for which the caller vouches.
-            unsafe { copy(to, from, run.len(), uncached) }
+    unsafe fn here(&self, packed: Range<usize>) {
+        let (to, from) = (self.to.address.cast::<u8>(), self.from.address.cast::<u8>());
+        let uncached = self.uncached;
+        (self.to.layout).runs(&self.from.layout, packed, |at, from_at, len| {
+            // SAFETY: the run lies within both boxes, for which the caller vouches.
+            unsafe { copy(to.add(at), from.add(from_at), len, uncached) }
         });
     }
 }
@@ -152,31 +170,32 @@ unsafe fn stream_lines(_: *mut u8, _: *const u8, _: usize) -> usize {
     0
 }
 
-/// Backs a large new allocation with memory: in huge pages where the system has them, and on
-/// all threads, if the context allows them. Left to a copy, the page faults take several times as
-/// long as the copy itself.
-///
-/// # Safety
-/// The bytes are valid for writes, and their contents do not matter.
-#[inline]
-pub(super) unsafe fn populate(context: &Context, first: *mut u8, len: usize) {
-    if len < 2 * HUGE_PAGE {
-        return;
-    }
+/// The size from which [`populate`] gains anything.
+pub(super) const POPULATED_FROM: usize = 2 * HUGE_PAGE;
+
+/// Backs a large new allocation with memory: in huge pages where the system has them, and on the
+/// workers. Left to a copy, the page faults take several times as long as the copy itself.
+pub(super) fn populate<T>(memory: &mut [MaybeUninit<T>], workers: Option<&Workers>) {
+    let (first, len) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
     let head = first.addr().wrapping_neg() % HUGE_PAGE;
-    let (first, pages) = (Address(first.wrapping_add(head)), (len - head) / HUGE_PAGE);
+    let (first, count) = (
+        first.wrapping_add(head),
+        len.saturating_sub(head) / HUGE_PAGE,
+    );
     #[cfg(target_os = "linux")]
     // SAFETY: the range is the caller's, and this advice changes no contents. It may be refused.
     unsafe {
-        libc::madvise(first.0.cast(), pages * HUGE_PAGE, libc::MADV_HUGEPAGE);
+        libc::madvise(first.cast(), count * HUGE_PAGE, libc::MADV_HUGEPAGE);
     }
-    if route::is_direct(context) {
-        return;
-    }
-    drop(crew::post(pages, move |page| {
+    let first = AtomicPtr::new(first);
+    let touch = move |index: usize| {
+        let first = first
+            .load(Ordering::Relaxed)
+            .wrapping_add(index * HUGE_PAGE);
         for offset in (0..HUGE_PAGE).step_by(PAGE) {
-            // SAFETY: the byte is the caller's, who waits for the ticket.
-            unsafe { first.at(page * HUGE_PAGE + offset).write_volatile(0) }
+            // SAFETY: the byte is the caller's, who waits for the ticket and has no value in it.
+            unsafe { first.add(offset).write_volatile(0) }
         }
-    }));
+    };
+    drop(workers.map(|workers| workers.post(count, touch).untimed()));
 }

@@ -1,20 +1,17 @@
 //! Buffers over host memory that they own.
 
-use std::{
-    any::type_name,
-    fmt,
-    sync::{Arc, Mutex},
-};
+use std::{any::type_name, fmt};
 
 use bytemuck::Pod;
 use cl_core::types::{MapFlags, MemFlags};
 
-use super::{lent::Lent, mapped, route::Place};
+use super::{raw_box::RawBox, route::Place};
 use crate::{
-    AsView, AsViewMut, Buffer, BufferBuilder, ClMem, Error, Queue, Refused, Result, View, ViewMut,
-    memory::{Memory, Sealed},
+    AsView, AsViewMut, Buffer, BufferBuilder, ClMem, Queue, Refused, Result, View, ViewMut,
+    memory::{Mapping, Memory, Sealed},
     queue::Access,
-    util::lock,
+    shared::is_in_mapping,
+    util::report,
 };
 
 /// A buffer that takes over host storage, such as a `Vec`, and gives it back with the results.
@@ -41,14 +38,12 @@ use crate::{
 #[doc(alias = "CL_MEM_USE_HOST_PTR")]
 pub struct HostBuffer<T, S = Vec<T>> {
     buffer: Buffer<T>,
-    backing: Backing<S>,
-}
-
-enum Backing<S> {
-    /// The buffer is a copy, and the storage only waits for the results.
-    Copied(S),
-    /// The buffer is the storage. Its destructor callback drops what is still here.
-    Shared(Arc<Mutex<Option<Lent<S>>>>),
+    /// `None` once it has been given back.
+    storage: Option<RawBox<S>>,
+    /// Whether the buffer is the storage. Otherwise the storage only waits for the results.
+    is_shared: bool,
+    /// [`Self::free_storage`], whose bounds `Drop` cannot have.
+    on_drop: fn(&mut Self),
 }
 
 impl<T: Pod, S: AsMut<[T]> + Send + 'static> HostBuffer<T, S> {
@@ -56,42 +51,34 @@ impl<T: Pod, S: AsMut<[T]> + Send + 'static> HostBuffer<T, S> {
     ///
     /// # Errors
     /// As [`Buffer::from_slice`], with `storage` inside the error.
-    pub fn new(queue: &Queue, mut storage: S) -> Result<Self, Refused<S>> {
+    pub fn new(queue: &Queue, storage: S) -> Result<Self, Refused<S>> {
         let context = queue.core.context();
-        let is_discrete = |device| Place::of(device) == Place::Discrete;
-        if size_of_val(storage.as_mut()) == 0 || context.devices.iter().any(is_discrete) {
-            return match Buffer::from_slice(queue, storage.as_mut()) {
-                Ok(buffer) => Ok(Self {
-                    buffer,
-                    backing: Backing::Copied(storage),
-                }),
-                Err(error) => Err(Refused::new(error, Some(storage))),
-            };
-        }
-        let home = Arc::new(Mutex::new(None));
-        let (lent, buffer) = Lent::new(storage, |storage| {
+        let create = |storage: &mut S| {
             let elements = storage.as_mut();
-            let (len, first) = (elements.len(), elements.as_mut_ptr().cast());
-            if len == 0 {
-                return Err(Error::invalid("the storage's length has changed to 0"));
+            let is_discrete = |device| Place::of(device) == Place::Discrete;
+            if size_of_val(elements) == 0
+                || is_in_mapping(elements.as_ptr().addr())
+                || context.devices.iter().any(is_discrete)
+            {
+                return Ok((Buffer::from_slice(queue, elements)?, false));
             }
+            let (len, first) = (elements.len(), elements.as_mut_ptr().cast());
             // SAFETY: the elements are left to the driver until it has finished with them.
             let memory = unsafe {
                 BufferBuilder::new().allocate::<T>(context, len, MemFlags::USE_HOST_PTR, first)
             }?;
-            let (buffer, home) = (Buffer::new(memory, len), home.clone());
-            // SAFETY: the driver destroys the buffer after the last command that uses it.
-            buffer.on_release(move || drop(unsafe { reclaim(&home) }))?;
-            Ok(buffer)
-        });
-        match buffer {
-            Ok(buffer) => {
-                *lock(&home) = Some(lent);
-                let backing = Backing::Shared(home);
-                Ok(Self { buffer, backing })
-            }
-            // SAFETY: no command was enqueued.
-            Err(error) => Err(Refused::new(error, Some(unsafe { lent.take_back() }))),
+            Ok((Buffer::new(memory, len), true))
+        };
+        // SAFETY: only the driver keeps the address, and it has finished before it is taken back.
+        match unsafe { RawBox::new(storage, create) } {
+            (storage, Ok((buffer, is_shared))) => Ok(Self {
+                buffer,
+                storage: Some(storage),
+                is_shared,
+                on_drop: Self::free_storage,
+            }),
+            // SAFETY: no buffer was made over it.
+            (storage, Err(error)) => Err(Refused::new(error, Some(unsafe { storage.take_back() }))),
         }
     }
 
@@ -101,40 +88,51 @@ impl<T: Pod, S: AsMut<[T]> + Send + 'static> HostBuffer<T, S> {
     ///
     /// # Errors
     /// Fails, with the buffer inside the error, if the command is
-    /// [refused](crate#why-commands-fail) .
+    /// [refused](crate#why-commands-fail).
     pub fn into_inner(mut self, queue: &Queue) -> Result<S, Refused<Self>> {
-        if let Err(error) = self.bring_home(queue) {
-            return Err(Refused::new(error, Some(self)));
-        }
-        match self.backing {
-            Backing::Copied(storage) => Ok(storage),
+        match self.bring_home(queue).map(|()| self.storage.take()) {
             // SAFETY: every command on the buffer has ended, and nothing can enqueue another: a
             // recording may keep the driver's object, but a replay must borrow `self`.
-            Backing::Shared(home) => unsafe { reclaim(&home) }.ok_or_else(|| {
-                Refused::new(Error::invalid("the driver destroyed a live buffer"), None)
-            }),
+            Ok(Some(storage)) => Ok(unsafe { storage.take_back() }),
+            Ok(None) => unreachable!("only this method and `drop` take the storage"),
+            Err(error) => Err(Refused::new(error, Some(self))),
         }
     }
 
     fn bring_home(&mut self, queue: &Queue) -> Result<()> {
         queue.core.fence()?;
-        if let Backing::Copied(storage) = &mut self.backing {
-            return queue.read(&self.buffer, storage.as_mut());
+        if let Some(storage) = self.storage.as_mut().filter(|_| !self.is_shared) {
+            // SAFETY: the driver has no pointer into the storage.
+            return queue.read(&self.buffer, unsafe { storage.get_mut() }.as_mut());
         }
         let view = self.buffer.as_view();
         // A map brings a driver's cached copy home. As a write, it also waits for other readers.
         let usage = view.usage(Access::Write);
-        mapped::map(queue, view.memory, usage, MapFlags::READ, view.bytes())?.end()?;
+        Mapping::of_buffer(queue, view.memory, usage, MapFlags::READ, view.bytes())?.end()?;
         queue.marker()?.wait()
+    }
+
+    fn free_storage(&mut self) {
+        let Some(storage) = self.storage.take() else {
+            return;
+        };
+        // SAFETY: the driver has no pointer into it, or has destroyed the buffer.
+        let free = move || drop(unsafe { storage.take_back() });
+        if self.is_shared {
+            report(
+                "leaking a host buffer's storage",
+                self.buffer.on_release(free),
+            );
+        } else {
+            free();
+        }
     }
 }
 
-/// # Safety
-/// The driver has finished with the storage.
-unsafe fn reclaim<S>(home: &Mutex<Option<Lent<S>>>) -> Option<S> {
-    let lent = lock(home).take()?;
-    // SAFETY: the caller vouches for it.
-    Some(unsafe { lent.take_back() })
+impl<T, S> Drop for HostBuffer<T, S> {
+    fn drop(&mut self) {
+        (self.on_drop)(self);
+    }
 }
 
 impl<T, S> HostBuffer<T, S> {

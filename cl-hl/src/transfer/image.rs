@@ -1,81 +1,89 @@
-//! Moving pixels between the host and an image.
+//! Transfers between the host and an image.
 
 use std::ffi::c_void;
 
-use cl_core::{call, cl_sys::cl_mem, types::MemObjectType};
-
-use crate::image::{AsRegion, AsRegionMut, Pixel, Region, region::raw_origin};
-use crate::{
-    Mode, Queue, Rect, Refused, Result, Scope, Transfer,
-    queue::{Access, Slot},
-    transfer::{
-        Command, Job, Part,
-        rect::{self, same_size, source_first},
-    },
-    util::same_length,
+use cl_core::{
+    call,
+    types::{MapFlags, MemFlags, MemObjectType},
 };
 
+use super::{
+    buffer::BufferBox,
+    host::Host,
+    job::{Job, Target},
+};
+use crate::{
+    Mode, Pixel, Queue, Rect, Refused, Result, Scope, Transfer,
+    geometry::{Layout, Part, Placed},
+    image::{AsRegion, AsRegionMut, Region, region::raw_origin},
+    memory::{Mapping, map_flags},
+    queue::{Access, Slot, Use},
+};
+
+/// A region, and its pixels as a box of a buffer if it is of a 1D image over one.
+struct ImageBox<'a, P>(Region<'a, P>, Option<BufferBox<'a>>);
+
 impl<'a, P> Region<'a, P> {
-    /// Checks a transfer with a rectangle of `host`, or with all of it.
-    fn job(
-        self,
-        access: Access,
-        host: *const [P],
-        rect: Option<Rect>,
-    ) -> Result<Job<'a, impl Command + use<P>>> {
-        if rect.is_none() {
-            let (from, to) = source_first(access, self.len(), host.len());
-            same_length(from, to)?;
-        }
-        let rect = rect.unwrap_or(self.size.into());
-        let (from, to) = source_first(access, self.size, rect.size());
-        same_size(from, to)?;
-        let placed = rect.locate::<P>(host.len())?;
-        let label = match access {
-            Access::Read => "read image",
-            Access::Write => "write image",
-        };
-        let (first, command) = (placed.first(host), self.command(access));
-        Job::new(
-            label,
-            self.target(),
-            self.usage(access),
-            first,
-            placed.layout,
-            command,
-        )
+    /// Describes a transfer with all of `host`.
+    fn job<'h>(self, host: Host<'h, P>) -> Result<Job<'a, 'h, ImageBox<'a, P>>> {
+        host.check_length(self.len())?;
+        self.rect_job(host, self.elements())
     }
 
-    /// Moves parts of the region between the host and its [`target`](Self::target).
-    pub(crate) fn command(self, access: Access) -> impl Command + use<P> {
-        let line = self
-            .line()
-            .and_then(|view| view.locate(self.size.into()).ok());
-        let of_buffer = line.map(|placed| rect::command(placed, access));
-        let of_image = command(self.image.shape.mem_type(), self.origin, access);
-        move |slot: Slot<'_>, object: cl_mem, part: Part, host: *mut c_void| match &of_buffer {
-            Some(of_buffer) => of_buffer(slot, object, part, host),
-            None => of_image(slot, object, part, host),
-        }
+    /// Its size in elements of `P`, of which an untyped image has several to a pixel.
+    fn elements(self) -> [usize; 3] {
+        [self.size[0] * self.lanes(), self.size[1], self.size[2]]
+    }
+
+    /// Only a region that came from a mutable one may be given a source.
+    fn rect_job<'h>(
+        self,
+        host: Host<'h, P>,
+        rect: impl Into<Rect>,
+    ) -> Result<Job<'a, 'h, ImageBox<'a, P>>> {
+        let mut host = host.rect(rect.into(), self.elements())?;
+        let layout = Layout::packed(self.pixel_size(), self.size);
+        (host.memory.layout.element, host.memory.layout.region) = (layout.element, layout.region);
+        self.target().check_host(host.access)?;
+        let line = self.line().map(|view| {
+            let (memory, start) = (view.memory, view.bytes().start);
+            BufferBox {
+                memory,
+                placed: Placed { start, layout },
+            }
+        });
+        let (labels, target) = (["read image", "write image"], ImageBox(self, line));
+        Ok(Job::new(labels, self.usage(host.access), host, target))
     }
 }
 
-fn command(kind: MemObjectType, corner: [usize; 3], access: Access) -> impl Command {
-    move |slot: Slot<'_>, image: cl_mem, part: Part, host: *mut c_void| {
+impl<P> Target for ImageBox<'_, P> {
+    unsafe fn enqueue(
+        &self,
+        slot: Slot<'_>,
+        access: Access,
+        part: Part,
+        host: *mut c_void,
+    ) -> cl_core::Result<()> {
+        if let Some(line) = &self.1 {
+            // SAFETY: the caller vouches for the part and for `host`.
+            return unsafe { line.enqueue(slot, access, part, host) };
+        }
         let Slot {
             queue,
             blocking,
             events,
         } = slot;
-        let (origin, layout) = (raw_origin(corner, part.origin), part.layout);
+        let (image, layout) = (self.0.target().raw(), part.layout);
+        let origin = raw_origin(self.0.origin, part.origin);
         let (at, region, row) = (origin.as_ptr(), layout.region.as_ptr(), layout.row_pitch);
-        let slice = match kind {
+        let slice = match self.0.image.shape.mem_type() {
             MemObjectType::Image2dArray | MemObjectType::Image3d => layout.slice_pitch,
             // Its layers are our rows. Drivers differ in which pitch they step by.
             MemObjectType::Image1dArray => row,
             _ => 0,
         };
-        // SAFETY: the part is inside the live image and the job's host memory.
+        // SAFETY: the image is live, and the caller vouches for the part and for `host`.
         unsafe {
             match access {
                 Access::Read => call::enqueue_read_image(
@@ -86,6 +94,22 @@ fn command(kind: MemObjectType, corner: [usize; 3], access: Access) -> impl Comm
                 ),
             }
         }
+    }
+
+    fn is_on_host(&self) -> bool {
+        (self.0.target().flags).intersects(MemFlags::ALLOC_HOST_PTR | MemFlags::USE_HOST_PTR)
+    }
+
+    fn can_map(&self, access: Access) -> bool {
+        let buffer = self.0.image.buffer().map(|view| &**view.memory);
+        (buffer.into_iter().chain([self.0.target()]))
+            .all(|it| it.check_map(map_flags(access)).is_ok())
+    }
+
+    fn map<'a>(&'a self, queue: &Queue, usage: Use<'a>, _: MapFlags) -> Result<Mapping<'a>> {
+        // Nothing is invalidated, since the mapping may hold more than the region.
+        self.0
+            .mapping(queue, usage.access(), map_flags(usage.access()))
     }
 }
 
@@ -101,9 +125,7 @@ impl<M: Mode> Queue<M> {
         to: &mut impl AsRegionMut<P>,
         data: &[P],
     ) -> Result<M::Done> {
-        let job = to.as_region_mut().0.job(Access::Write, data, None)?;
-        // SAFETY: `data` is borrowed until the command has ended.
-        unsafe { job.run(self) }
+        self.transfer(to.as_region_mut().0.job(Host::source(data))?)
     }
 
     /// Copies an image or region into `out`, row after row, and waits for that.
@@ -112,9 +134,7 @@ impl<M: Mode> Queue<M> {
     /// As [`write_image`](Self::write_image).
     #[doc(alias = "clEnqueueReadImage")]
     pub fn read_image<P: Pixel>(&self, from: &impl AsRegion<P>, out: &mut [P]) -> Result<M::Done> {
-        let job = from.as_region().job(Access::Read, &raw mut *out, None)?;
-        // SAFETY: `out` is borrowed mutably until the command has ended.
-        unsafe { job.run(self) }
+        self.transfer(from.as_region().job(Host::destination(out))?)
     }
 
     /// Copies a [rectangle](Rect) of `data`, such as one with padded rows, into an image or region.
@@ -128,12 +148,8 @@ impl<M: Mode> Queue<M> {
         data: &[P],
         data_rect: impl Into<Rect>,
     ) -> Result<M::Done> {
-        let job = to
-            .as_region_mut()
-            .0
-            .job(Access::Write, data, Some(data_rect.into()))?;
-        // SAFETY: `data` is borrowed until the command has ended.
-        unsafe { job.run(self) }
+        let to = to.as_region_mut().0;
+        self.transfer(to.rect_job(Host::source(data), data_rect)?)
     }
 
     /// Copies an image or region into a [rectangle](Rect) of `out`, and leaves the rest as it is.
@@ -146,11 +162,8 @@ impl<M: Mode> Queue<M> {
         out: &mut [P],
         out_rect: impl Into<Rect>,
     ) -> Result<M::Done> {
-        let job = from
-            .as_region()
-            .job(Access::Read, &raw mut *out, Some(out_rect.into()))?;
-        // SAFETY: `out` is borrowed mutably until the command has ended.
-        unsafe { job.run(self) }
+        let from = from.as_region();
+        self.transfer(from.rect_job(Host::destination(out), out_rect)?)
     }
 
     /// Copies an image or region into a new `Vec`, row after row, and waits for that.
@@ -159,8 +172,8 @@ impl<M: Mode> Queue<M> {
     /// Fails if the host lacks the memory, or the command is [refused](crate#why-commands-fail).
     pub fn read_image_to_vec<P: Pixel>(&self, from: &impl AsRegion<P>) -> Result<Vec<P>> {
         let from = from.as_region();
-        // SAFETY: the job is a download of all the pixels, with no padding.
-        unsafe { self.download_new(from.len(), |room| from.job(Access::Read, room, None)) }
+        // SAFETY: the job's box is all of the slice.
+        unsafe { self.transfer_to_vec(from.len(), |out| from.job(out)) }
     }
 
     /// Starts a [`write_image`](Self::write_image) that owns `data`.
@@ -172,14 +185,7 @@ impl<M: Mode> Queue<M> {
         to: &mut impl AsRegionMut<P>,
         data: S,
     ) -> Result<Transfer<S>, Refused<S>> {
-        // SAFETY: the job's host memory is the storage's.
-        unsafe {
-            Transfer::start(self, data, |data| {
-                to.as_region_mut()
-                    .0
-                    .job(Access::Write, S::as_ref(data), None)
-            })
-        }
+        Transfer::upload(self, data, |data| to.as_region_mut().0.job(data))
     }
 
     /// Starts a [`read_image`](Self::read_image) that owns `out`.
@@ -191,13 +197,7 @@ impl<M: Mode> Queue<M> {
         from: &impl AsRegion<P>,
         out: S,
     ) -> Result<Transfer<S>, Refused<S>> {
-        // SAFETY: the job's host memory is the storage's.
-        unsafe {
-            Transfer::start(self, out, |out| {
-                from.as_region()
-                    .job(Access::Read, &raw mut *out.as_mut(), None)
-            })
-        }
+        Transfer::download(self, out, |out| from.as_region().job(out))
     }
 
     /// Starts a [`write_image_rect`](Self::write_image_rect) that owns `data`.
@@ -210,14 +210,8 @@ impl<M: Mode> Queue<M> {
         data: S,
         data_rect: impl Into<Rect>,
     ) -> Result<Transfer<S>, Refused<S>> {
-        // SAFETY: the job's host memory is the storage's.
-        unsafe {
-            Transfer::start(self, data, |data| {
-                to.as_region_mut()
-                    .0
-                    .job(Access::Write, S::as_ref(data), Some(data_rect.into()))
-            })
-        }
+        let to = to.as_region_mut().0;
+        Transfer::upload(self, data, |data| to.rect_job(data, data_rect))
     }
 
     /// Starts a [`read_image_rect`](Self::read_image_rect) that owns `out`.
@@ -230,13 +224,7 @@ impl<M: Mode> Queue<M> {
         out: S,
         out_rect: impl Into<Rect>,
     ) -> Result<Transfer<S>, Refused<S>> {
-        // SAFETY: the job's host memory is the storage's.
-        unsafe {
-            Transfer::start(self, out, |out| {
-                from.as_region()
-                    .job(Access::Read, &raw mut *out.as_mut(), Some(out_rect.into()))
-            })
-        }
+        Transfer::download(self, out, |out| from.as_region().rect_job(out, out_rect))
     }
 }
 
@@ -251,9 +239,7 @@ impl<'env> Scope<'env> {
         to: &mut impl AsRegionMut<P>,
         data: &'env [P],
     ) -> Result<M::Done> {
-        let job = to.as_region_mut().0.job(Access::Write, data, None)?;
-        // SAFETY: `data` is borrowed until the scope has settled the event.
-        self.track::<M>(unsafe { job.start(queue) }?)
+        self.start(queue, to.as_region_mut().0.job(Host::source(data))?)
     }
 
     /// Starts a [`Queue::read_image`].
@@ -266,9 +252,7 @@ impl<'env> Scope<'env> {
         from: &impl AsRegion<P>,
         out: &'env mut [P],
     ) -> Result<M::Done> {
-        let job = from.as_region().job(Access::Read, &raw mut *out, None)?;
-        // SAFETY: `out` is borrowed mutably until the scope has settled the event.
-        self.track::<M>(unsafe { job.start(queue) }?)
+        self.start(queue, from.as_region().job(Host::destination(out))?)
     }
 
     /// Starts a [`Queue::write_image_rect`].
@@ -282,12 +266,8 @@ impl<'env> Scope<'env> {
         data: &'env [P],
         data_rect: impl Into<Rect>,
     ) -> Result<M::Done> {
-        let job = to
-            .as_region_mut()
-            .0
-            .job(Access::Write, data, Some(data_rect.into()))?;
-        // SAFETY: `data` is borrowed until the scope has settled the event.
-        self.track::<M>(unsafe { job.start(queue) }?)
+        let to = to.as_region_mut().0;
+        self.start(queue, to.rect_job(Host::source(data), data_rect)?)
     }
 
     /// Starts a [`Queue::read_image_rect`].
@@ -301,10 +281,7 @@ impl<'env> Scope<'env> {
         out: &'env mut [P],
         out_rect: impl Into<Rect>,
     ) -> Result<M::Done> {
-        let job = from
-            .as_region()
-            .job(Access::Read, &raw mut *out, Some(out_rect.into()))?;
-        // SAFETY: `out` is borrowed mutably until the scope has settled the event.
-        self.track::<M>(unsafe { job.start(queue) }?)
+        let from = from.as_region();
+        self.start(queue, from.rect_job(Host::destination(out), out_rect)?)
     }
 }

@@ -6,11 +6,14 @@ use std::{
     task::{Context, Poll, ready},
 };
 
-use bytemuck::Pod;
-
-use super::{Command, Job, job::conclude, lent::Lent, linear};
+use super::{
+    host::Host,
+    job::{Job, Target},
+    pending::Pending,
+    raw_box::RawBox,
+};
 use crate::{
-    AsView, AsViewMut, Error, Event, Mode, Queue, Refused, Result,
+    Error, Event, Mode, Queue, Refused, Result,
     event::{Unknown, notifier},
     util::report,
 };
@@ -31,88 +34,66 @@ use crate::{
 #[must_use = "only waiting or awaiting shows whether the transfer succeeded"]
 pub struct Transfer<S: Send + 'static> {
     event: Event,
-    /// `None` once it has been given back.
-    storage: Option<Lent<S>>,
+    /// `None` once the storage has been given back.
+    running: Option<Running<S>>,
 }
 
-impl<S> Lent<S> {
+/// Dropping this leaks the storage.
+struct Running<S>(Pending, RawBox<S>);
+
+impl<S> Running<S> {
     /// Waits for the command. The storage is leaked if that cannot be shown to have ended.
-    fn reclaim(self, event: &Event) -> Result<S, Refused<S>> {
-        let outcome = event
-            .settle()
-            .map_err(|Unknown(error)| Refused::new(error, None))?;
+    fn finish(self) -> Result<S, Refused<S>> {
+        let outcome = (self.0.finish()).map_err(|Unknown(error)| Refused::new(error, None))?;
         // SAFETY: the command has ended.
-        let storage = unsafe {
-            conclude(event, &outcome);
-            self.take_back()
-        };
+        let storage = unsafe { self.1.take_back() };
         match outcome {
-            Ok(()) => Ok(storage),
+            Ok(_) => Ok(storage),
             Err(error) => Err(Refused::new(error, Some(storage))),
         }
     }
 }
 
-impl<M: Mode> Queue<M> {
-    /// Starts to copy `data`, such as a `Vec` or an `Arc<[T]>`, into a buffer or view.
-    ///
-    /// # Errors
-    /// As [`write`](Self::write), with `data` inside the error.
-    pub fn write_owned<T: Pod, S: AsRef<[T]> + Send + 'static>(
-        &self,
-        to: &mut impl AsViewMut<T>,
-        data: S,
-    ) -> Result<Transfer<S>, Refused<S>> {
-        // SAFETY: the job's host memory is the storage's.
-        unsafe {
-            Transfer::start(self, data, |data| {
-                linear::upload(to.as_view_mut(), S::as_ref(data))
-            })
-        }
-    }
-
-    /// Starts to copy a buffer or view into `out`, such as a `Vec` of the same length.
-    ///
-    /// # Errors
-    /// As [`read`](Self::read), with `out` inside the error.
-    pub fn read_owned<T: Pod, S: AsMut<[T]> + Send + 'static>(
-        &self,
-        from: &impl AsView<T>,
-        out: S,
-    ) -> Result<Transfer<S>, Refused<S>> {
-        // SAFETY: the job's host memory is the storage's.
-        unsafe {
-            Transfer::start(self, out, |out| {
-                linear::download(from.as_view(), out.as_mut())
-            })
-        }
-    }
-}
-
 impl<S: Send + 'static> Transfer<S> {
-    /// Pins `storage` on the heap, and starts the job that `describe` makes for it.
-    ///
-    /// # Safety
-    /// The job's host memory is borrowed from the storage: mutably, for a download.
-    pub(crate) unsafe fn start<'a, M: Mode, C: Command>(
+    /// Starts the job that `describe` makes for the elements of `data`.
+    pub(super) fn upload<'a, M: Mode, T: 'static, D: Target + 'a>(
+        queue: &Queue<M>,
+        data: S,
+        describe: impl for<'h> FnOnce(Host<'h, T>) -> Result<Job<'a, 'h, D>>,
+    ) -> Result<Self, Refused<S>>
+    where
+        S: AsRef<[T]>,
+    {
+        Self::start(queue, data, |data| describe(Host::source(S::as_ref(data))))
+    }
+
+    /// Starts the job that `describe` makes for the elements of `out`.
+    pub(super) fn download<'a, M: Mode, T: 'static, D: Target + 'a>(
+        queue: &Queue<M>,
+        out: S,
+        describe: impl for<'h> FnOnce(Host<'h, T>) -> Result<Job<'a, 'h, D>>,
+    ) -> Result<Self, Refused<S>>
+    where
+        S: AsMut<[T]>,
+    {
+        Self::start(queue, out, |out| describe(Host::destination(out.as_mut())))
+    }
+
+    fn start<'a, M: Mode, D: Target + 'a>(
         queue: &Queue<M>,
         storage: S,
-        describe: impl FnOnce(&mut S) -> Result<Job<'a, C>>,
+        describe: impl for<'h> FnOnce(&'h mut S) -> Result<Job<'a, 'h, D>>,
     ) -> Result<Self, Refused<S>> {
-        let (lent, job) = Lent::new(storage, describe);
-        // SAFETY: the transfer leaves the storage untouched until the command has ended.
-        let started = job.and_then(|job| unsafe { job.start(queue) });
-        match started {
-            Ok(event) => {
-                // Waiting and awaiting flush too, and report a lasting failure.
-                let _ = event.flush();
-                Ok(Self {
-                    event,
-                    storage: Some(lent),
-                })
-            }
-            // SAFETY: no command was enqueued.
-            Err(error) => Err(Refused::new(error, Some(unsafe { lent.take_back() }))),
+        // SAFETY: the job is not used after the storage has been taken back.
+        let (storage, job) = unsafe { RawBox::new(storage, describe) };
+        // SAFETY: the storage is left alone until the transfer has been finished.
+        match job.and_then(|job| unsafe { Job::start(&job, queue) }) {
+            Ok(pending) => Ok(Self {
+                event: pending.event.clone(),
+                running: Some(Running(pending, storage)),
+            }),
+            // SAFETY: no command uses the storage.
+            Err(error) => Err(Refused::new(error, Some(unsafe { storage.take_back() }))),
         }
     }
 
@@ -144,7 +125,7 @@ impl<S: Send + 'static> Transfer<S> {
                 None,
             )
         };
-        self.storage.take().ok_or_else(spent)?.reclaim(&self.event)
+        self.running.take().ok_or_else(spent)?.finish()
     }
 }
 
@@ -163,14 +144,14 @@ impl<S: Send + 'static> Unpin for Transfer<S> {}
 
 impl<S: Send + 'static> Drop for Transfer<S> {
     fn drop(&mut self) {
-        if let Some(storage) = self.storage.take() {
-            let event = self.event.clone();
-            let reclaim = Box::new(move |_| drop(storage.reclaim(&event)));
-            report(
-                "freeing a dropped transfer's storage",
-                notifier::watch(&self.event, reclaim),
-            );
+        let Some(running) = self.running.take() else {
+            return;
+        };
+        if matches!(self.event.is_complete(), Ok(true)) {
+            return drop(running.finish());
         }
+        let watched = notifier::watch(&self.event, Box::new(|_| drop(running.finish())));
+        report("freeing a dropped transfer's storage", watched);
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::{
     collections::BTreeMap,
+    ptr,
     sync::{Arc, Mutex},
 };
 
-use cl_core::{Events, call, types::MapFlags, types::MemFlags};
+use cl_core::{Events, Owned, call, types::MapFlags, types::MemFlags};
 
-use super::copy::Address;
 use crate::{
     BufferBuilder, Error, Result,
     context::ContextCore,
@@ -21,37 +21,49 @@ static PINNED: Mutex<BTreeMap<(usize, usize), usize>> = Mutex::new(BTreeMap::new
 
 /// A buffer in host memory that stays mapped, and that no command names. It is not initialised.
 pub(super) struct Pin {
-    pub(super) first: Address,
+    first: *mut u8,
     pub(super) bytes: usize,
     memory: Memory,
     queue: Arc<QueueCore>,
 }
 
+// SAFETY: it owns the memory at the address, and any thread may unmap it.
+unsafe impl Send for Pin {}
+// SAFETY: a shared reference can only read the address.
+unsafe impl Sync for Pin {}
+
 impl Pin {
     /// Allocates `len` elements, or one byte, through a queue that never waits on users' work.
     pub(super) fn new<T>(queue: Arc<QueueCore>, len: usize) -> Result<Self> {
-        let (context, null) = (queue.context(), std::ptr::null_mut());
+        let (context, null) = (queue.context(), ptr::null_mut());
         // SAFETY: no host memory is given.
         let memory = unsafe {
             BufferBuilder::new().allocate::<T>(context, len, MemFlags::ALLOC_HOST_PTR, null)
         }?;
         let bytes = (len * size_of::<T>()).max(1);
-        let flags = MapFlags::WRITE_INVALIDATE_REGION.bits();
-        // SAFETY: the range is inside the buffer, which is of the queue's context.
-        let first = unsafe {
-            let events = Events::default();
-            call::enqueue_map_buffer(queue.raw(), memory.raw(), true, flags, 0, bytes, events)
-        }?;
-        if first.is_null() {
-            return Err(Error::invalid("the driver mapped pinned memory at null"));
-        }
-        lock(&PINNED).insert(key(context, first.addr()), first.addr() + bytes);
-        Ok(Self {
-            first: Address(first.cast()),
+        let mut pin = Self {
+            first: ptr::null_mut(),
             bytes,
             memory,
             queue,
-        })
+        };
+        let (queue, buffer) = (pin.queue.raw(), pin.memory.raw());
+        let flags = MapFlags::WRITE_INVALIDATE_REGION.bits();
+        // SAFETY: the range is inside the buffer, which is of the queue's context.
+        complete(|events| unsafe {
+            call::enqueue_map_buffer(queue, buffer, false, flags, 0, bytes, events)
+                .map(|first| pin.first = first.cast())
+        })?;
+        let first = pin.first.addr();
+        if first == 0 {
+            return Err(Error::invalid("the driver mapped pinned memory at null"));
+        }
+        lock(&PINNED).insert(key(pin.queue.context(), first), first + bytes);
+        Ok(pin)
+    }
+
+    pub(super) fn first(&self) -> *mut u8 {
+        self.first
     }
 
     /// Whether `address` lies in a pin of the context.
@@ -67,16 +79,30 @@ fn key(context: &ContextCore, address: usize) -> (usize, usize) {
     (context.raw().addr(), address)
 }
 
+/// Enqueues a command and waits for it. These calls are direct, because a poisoned context must
+/// give its memory back too.
+fn complete(enqueue: impl FnOnce(Events<'_>) -> cl_core::Result<()>) -> Result<()> {
+    let mut event = ptr::null_mut();
+    let done = Some(&mut event);
+    enqueue(Events { wait: &[], done })?;
+    // SAFETY: a successful call gives the caller one reference to its event.
+    unsafe {
+        let _event = Owned::from_raw(event);
+        Ok(call::wait_for_events(&[event])?)
+    }
+}
+
 impl Drop for Pin {
     fn drop(&mut self) {
-        lock(&PINNED).remove(&key(self.queue.context(), self.first.0.addr()));
-        let (queue, first) = (self.queue.raw(), self.first.0.cast());
-        // These calls are direct, because a poisoned context must give its memory back too.
+        if self.first.is_null() {
+            return;
+        }
+        lock(&PINNED).remove(&key(self.queue.context(), self.first.addr()));
+        let (queue, buffer) = (self.queue.raw(), self.memory.raw());
         // SAFETY: the address is the buffer's mapping, which its owner has finished with.
-        let unmapped = unsafe {
-            call::enqueue_unmap_mem_object(queue, self.memory.raw(), first, Events::default())
-                .and_then(|()| call::finish(queue))
-        };
-        report("unmapping pinned memory", unmapped.map_err(Error::from));
+        let unmapped = complete(|events| unsafe {
+            call::enqueue_unmap_mem_object(queue, buffer, self.first.cast(), events)
+        });
+        report("unmapping pinned memory", unmapped);
     }
 }

@@ -9,10 +9,10 @@ use std::{
 use bytemuck::Pod;
 
 use super::{pin::Pin, staging::Staging};
-use crate::{Context, Error, Result, queue::Access};
+use crate::{Context, Error, Result};
 
 /// A vector of fixed length on the host, which a context's devices read and write at the speed
-/// of their link, with no staging and no copying threads.
+/// of their link, with no staging and no worker threads.
 ///
 /// Use it, or any slice of it, wherever a transfer takes host memory. Allocating it is slow, and
 /// the system cannot swap it out, so keep a few and reuse them.
@@ -45,7 +45,7 @@ impl<T: Pod> PinnedVec<T> {
     /// Fails if the size is over the devices' limit for a buffer, or the driver refuses.
     pub fn zeroed(context: &Context, len: usize) -> Result<Self> {
         let vec = Self::allocate(context, len)?;
-        // SAFETY: there is room for `len` elements, and zeros are a valid `Pod`.
+        // SAFETY: there is space for `len` elements, and zeros are a valid `Pod`.
         unsafe { vec.elements.cast::<T>().write_bytes(0, len) };
         Ok(vec)
     }
@@ -56,7 +56,7 @@ impl<T: Pod> PinnedVec<T> {
     /// As [`zeroed`](Self::zeroed).
     pub fn from_slice(context: &Context, data: &[T]) -> Result<Self> {
         let vec = Self::allocate(context, data.len())?;
-        // SAFETY: the new allocation has room for the elements.
+        // SAFETY: the new allocation has space for the elements.
         unsafe {
             ptr::copy_nonoverlapping(data.as_ptr(), vec.elements.as_ptr().cast(), data.len())
         };
@@ -65,14 +65,13 @@ impl<T: Pod> PinnedVec<T> {
 
     /// The caller initialises the elements.
     fn allocate(context: &Context, len: usize) -> Result<Self> {
-        let queue =
-            Staging::of(context).side_queue(context, &context.devices()[0], Access::Write)?;
+        let queue = Staging::of(context).side_queue(context, &context.devices()[0])?;
         let pin = Pin::new::<T>(queue, len)?;
-        let Some(first) = NonNull::new(pin.first.0.cast::<T>()).filter(|first| first.is_aligned())
+        let Some(first) = NonNull::new(pin.first().cast::<T>()).filter(|first| first.is_aligned())
         else {
             return Err(Error::invalid(format!(
                 "the driver pinned memory at {:?}, not at a multiple of {} bytes",
-                pin.first.0,
+                pin.first(),
                 align_of::<T>()
             )));
         };

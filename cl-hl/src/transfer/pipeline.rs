@@ -1,171 +1,175 @@
-//! A transfer through a ring of pinned rooms: threads fill or empty some while the others travel.
+//! The staged route: a ring of pinned slots, of which workers fill or empty some while the others
+//! travel.
 
-use std::{collections::VecDeque, ops::Range, sync::Arc};
+use std::{collections::VecDeque, sync::Arc};
 
 use super::{
-    Part,
-    copy::{Address, Host},
-    crew::{self, Ticket},
+    copy::HostCopy,
+    job::{Job, PARTLY_WRITTEN},
     staging::{BLOCK_BYTES, Lease, Staging},
+    workers::{Ticket, Workers},
 };
-use crate::{Event, Mode, Queue, Result, event::Unknown, queue::Access};
+use crate::{Event, Mode, Queue, Result, event::Unknown, geometry::Part, queue::Access};
 
-/// The rooms of a full ring. A device writes a room at half the speed until it has left the caches
+/// The slots of a full ring. A device writes a slot at half the speed until it has left the caches
 /// of the cores that emptied it, so the ring is larger than overlap alone would need.
-const ROOMS: usize = 6;
-/// How many parts the threads have before them, so that they need not stop between two.
+const SLOTS: usize = 6;
+/// How many chunks the workers have before them, so that they need not stop between two.
 const COPYING: usize = 2;
-/// The first and last parts have this size: nothing overlaps with their copy or their journey.
+/// The first and last chunks have this size: nothing overlaps with their copy or their journey.
 const EDGE: usize = 256 << 10;
 
-/// Enqueues the transfer of a part between the device and a room.
-pub(super) type Dispatch<'a> = dyn FnMut(Part, Address) -> Result<Event> + 'a;
-
-/// One part on its way.
-struct Load {
+/// A part of the transfer, and the slot that it passes through.
+#[derive(Clone, Copy)]
+struct Chunk {
     part: Part,
-    packed: Range<usize>,
-    room: Address,
+    slot: *mut u8,
 }
 
 /// A ring, and the progress of one transfer through it.
-pub(super) struct Pipeline {
-    host: Host,
+struct Pipeline<'a> {
+    job: &'a Job<'a, 'a>,
+    workers: &'a Workers,
+    /// The most bytes in a chunk.
     chunk: usize,
-    /// The packed bytes that have been given a room.
+    /// The packed bytes that have been given a slot.
     assigned: usize,
-    free: VecDeque<Address>,
-    /// Declared before the lease, so that the threads have left it when it is returned.
-    copying: VecDeque<(Ticket, Load)>,
-    travelling: VecDeque<(Event, Load)>,
+    free: VecDeque<*mut u8>,
+    /// Declared before the lease, so that the workers have left it when it is returned.
+    copying: VecDeque<(Ticket<'a>, Chunk)>,
+    travelling: VecDeque<(Event, Chunk)>,
     lease: Lease,
 }
 
-impl Pipeline {
-    /// Prepares parts of at most `chunk` bytes, or of one element, unless no staging memory can be
-    /// had for them.
-    pub(super) fn new<M: Mode>(
-        staging: &Arc<Staging>,
+impl Job<'_, '_> {
+    /// Moves chunks of at most `chunk` bytes, or of one element. Returns `None`, having moved
+    /// nothing, if no staging memory can be had for them.
+    pub(super) fn run_staged<M: Mode>(
+        &self,
         queue: &Queue<M>,
-        host: Host,
+        staging: &Arc<Staging>,
         chunk: usize,
-    ) -> Option<Self> {
-        let chunk = chunk.min(BLOCK_BYTES).max(host.layout.element);
+    ) -> Option<Result<M::Done>> {
+        let chunk = chunk.min(BLOCK_BYTES).max(self.host.memory.layout.element);
         (chunk <= BLOCK_BYTES).then_some(())?;
+        if let Err(error) = queue.admit(&[self.usage]) {
+            return Some(Err(error));
+        }
+        staging.workers.wake();
         let size = chunk.next_multiple_of(64);
-        let lease = staging.lease(queue.context(), queue.device(), ROOMS, size)?;
-        let free = lease.rooms(size).take(ROOMS).collect();
-        Some(Self {
-            host,
+        let lease = staging.lease(queue.context(), queue.device(), SLOTS, size)?;
+        let mut pipeline = Pipeline {
+            job: self,
+            workers: &staging.workers,
             chunk,
             assigned: 0,
-            free,
+            free: lease.slots(size).take(SLOTS).collect(),
             copying: VecDeque::new(),
             travelling: VecDeque::new(),
             lease,
-        })
+        };
+        let done = queue.sequence(|queue| match self.host.access {
+            Access::Write => pipeline.upload(queue),
+            Access::Read => pipeline.download(queue),
+        });
+        Some(done.map_err(|error| error.with_detail(PARTLY_WRITTEN)))
+    }
+}
+
+impl Pipeline<'_> {
+    fn upload(&mut self, queue: &Queue) -> Result<()> {
+        loop {
+            while self.copying.len() < COPYING
+                && let Some(chunk) = self.next_chunk()
+            {
+                self.copy(chunk);
+            }
+            if let Some(chunk) = self.copied() {
+                self.send(queue, chunk)?;
+            }
+            if self.free.is_empty() || self.copying.is_empty() && self.is_assigned() {
+                let Some(chunk) = self.arrived()? else {
+                    return Ok(());
+                };
+                self.free.push_back(chunk.slot);
+            }
+        }
     }
 
-    /// Moves everything, and returns the last command's event. Even after an error, nothing is
-    /// using the host memory.
-    ///
-    /// # Safety
-    /// The host memory is valid during the call: for writes, if this is a download.
-    pub(super) unsafe fn run(mut self, dispatch: &mut Dispatch<'_>) -> Result<Option<Event>> {
-        let mut last = None;
-        crew::rouse();
-        match self.host.access {
-            Access::Write => loop {
-                while self.copying.len() < COPYING
-                    && let Some(load) = self.next_load()
-                {
-                    // SAFETY: the caller keeps the host memory valid, and the room was free.
-                    unsafe { self.copy(load) };
-                }
-                if let Some(load) = self.copied() {
-                    self.send(load, dispatch)?;
-                }
-                if self.free.is_empty() || self.copying.is_empty() && self.is_assigned() {
-                    let Some((event, load)) = self.arrived()? else {
-                        return Ok(last);
-                    };
-                    self.free.push_back(load.room);
-                    last = Some(event);
-                }
-            },
-            Access::Read => loop {
-                while let Some(load) = self.next_load() {
-                    self.send(load, dispatch)?;
-                }
-                if let Some((event, load)) = self.arrived()? {
-                    // SAFETY: the caller keeps the host memory valid, and the room is filled.
-                    unsafe { self.copy(load) };
-                    last = Some(event);
-                }
-                if self.copying.len() >= COPYING || self.travelling.is_empty() {
-                    let Some(load) = self.copied() else {
-                        return Ok(last);
-                    };
-                    self.free.push_back(load.room);
-                }
-            },
+    fn download(&mut self, queue: &Queue) -> Result<()> {
+        loop {
+            while let Some(chunk) = self.next_chunk() {
+                self.send(queue, chunk)?;
+            }
+            if let Some(chunk) = self.arrived()? {
+                self.copy(chunk);
+            }
+            if self.copying.len() >= COPYING || self.travelling.is_empty() {
+                let Some(chunk) = self.copied() else {
+                    return Ok(());
+                };
+                self.free.push_back(chunk.slot);
+            }
         }
     }
 
     fn is_assigned(&self) -> bool {
-        self.assigned == self.host.layout.bytes()
+        self.assigned == self.job.host.bytes()
     }
 
-    /// Gives the next part a room, if there are both. Parts grow from either end of the transfer.
-    fn next_load(&mut self) -> Option<Load> {
+    /// Gives the next part a slot, if there are both. Parts grow from either end of the transfer.
+    fn next_chunk(&mut self) -> Option<Chunk> {
         if self.is_assigned() {
             return None;
         }
-        let room = self.free.pop_front()?;
-        let (start, layout) = (self.assigned, self.host.layout);
+        let slot = self.free.pop_front()?;
+        let (start, layout) = (self.assigned, self.job.host.memory.layout);
         let from_edge = start.min((layout.bytes() - start) / 2);
         let limit = from_edge.max(EDGE).next_multiple_of(4096).min(self.chunk);
         let part = layout.part(start, limit);
         self.assigned += part.layout.bytes();
-        let packed = start..self.assigned;
-        Some(Load { part, packed, room })
+        Some(Chunk { part, slot })
     }
 
-    /// # Safety
-    /// The host memory outlives `self`, and no command is using the room.
-    unsafe fn copy(&mut self, load: Load) {
-        let upload = self.host.access == Access::Write;
-        // SAFETY: the part fits the room, and the ticket is dropped before the lease.
-        let ticket = unsafe { self.host.exchange(load.packed.clone(), load.room, upload) };
-        self.copying.push_back((ticket, load));
+    fn copy(&mut self, chunk: Chunk) {
+        let host = self.job.host;
+        let user = host.memory.part(chunk.part);
+        let copy = HostCopy::staged(host.access, user, chunk.slot, host.bytes());
+        // SAFETY: the chunk fits its slot, which is not travelling. The ticket is dropped before
+        // the lease, and while the job borrows the slice.
+        let ticket = unsafe { copy.start(self.workers) };
+        self.copying.push_back((ticket, chunk));
     }
 
     /// Finishes the oldest copy.
-    fn copied(&mut self) -> Option<Load> {
-        self.copying.pop_front().map(|(_ticket, load)| load)
+    fn copied(&mut self) -> Option<Chunk> {
+        self.copying.pop_front().map(|(_ticket, chunk)| chunk)
     }
 
-    fn send(&mut self, load: Load, dispatch: &mut Dispatch<'_>) -> Result<()> {
-        let event = dispatch(load.part, load.room)?;
+    fn send(&mut self, queue: &Queue, chunk: Chunk) -> Result<()> {
+        let slot = (self.job.host.memory.part(chunk.part)).packed_at(chunk.slot);
+        // SAFETY: the part is of the job's box and fits its slot, which is leased until the event
+        // has ended.
+        let event = unsafe { self.job.start_part(queue, chunk.part.origin, slot) }?;
         let flushed = event.flush();
-        self.travelling.push_back((event, load));
+        self.travelling.push_back((event, chunk));
         flushed
     }
 
     /// Waits for the oldest command.
-    fn arrived(&mut self) -> Result<Option<(Event, Load)>> {
-        let Some((event, load)) = self.travelling.pop_front() else {
+    fn arrived(&mut self) -> Result<Option<Chunk>> {
+        let Some((event, chunk)) = self.travelling.pop_front() else {
             return Ok(None);
         };
         event.settle().unwrap_or_else(|Unknown(error)| {
             self.lease.leak();
             Err(error)
         })?;
-        Ok(Some((event, load)))
+        Ok(Some(chunk))
     }
 }
 
-impl Drop for Pipeline {
+impl Drop for Pipeline<'_> {
     fn drop(&mut self) {
         while !self.travelling.is_empty() {
             // Commands are left only after an error, which has been returned.

@@ -1,17 +1,21 @@
 //! Choosing the way that a transfer takes.
+//!
+//! A fast route must first pay for its set-up. So a context counts the bytes that it has moved,
+//! and starts threads and pins memory in proportion to them.
 
 use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicUsize, Ordering},
+    Mutex,
+    atomic::{AtomicU64, AtomicUsize, Ordering},
 };
 
-use cl_core::types::{DeviceType, MemFlags, QueueProperties};
+use cl_core::types::DeviceType;
 
 use super::{
-    copy::Host,
-    crew,
+    host::HostBox,
+    job::Job,
     pin::Pin,
     staging::{BLOCK_BYTES, Staging},
+    workers::Workers,
 };
 use crate::{
     Context, Device, Mode, Queue,
@@ -21,8 +25,20 @@ use crate::{
 
 /// Below this size, a CPU's driver copies as fast on its one thread.
 const MAPPED_FROM: usize = 2 << 20;
-/// A staged transfer has about this many parts, or more if they would not fit a block.
-const PARTS: usize = 4;
+/// A staged transfer has about this many chunks, or more if they would not fit a block.
+const CHUNKS: usize = 4;
+
+/// The bytes that repay starting the worker threads.
+const WORKERS_FROM: u64 = 8 << 20;
+/// The bytes that also repay a queue and the smallest ring of pinned memory.
+const STAGING_FROM: u64 = 32 << 20;
+/// A chunk is at most this fraction of the bytes moved, since pinning a ring of them is slow.
+const CREDIT_PER_CHUNK: u64 = 128;
+/// A direct transfer saves nothing, so it counts for this fraction of its bytes. That keeps the
+/// set-up to a few hundredths of the time that such transfers have taken.
+const DIRECT_DISCOUNT: usize = 8;
+/// A small transfer takes about as long as these bytes would.
+const LEAST_COUNTED: usize = 128 << 10;
 
 /// How many contexts have a route other than `Auto`. While none has, small transfers need not
 /// look theirs up.
@@ -45,19 +61,20 @@ static OVERRIDDEN: AtomicUsize = AtomicUsize::new(0);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TransferRoute {
-    /// The fastest of the others for the device and the size.
+    /// The fastest of the others for the device, the size and the free cores.
     #[default]
     Auto,
     /// One driver call, with no extra memory and no threads.
     Direct,
     /// Through pinned memory, which threads fill or empty while other chunks travel. This suits
-    /// a device with memory of its own.
+    /// a device with memory of its own. A transfer that does not block takes it only if it fits
+    /// one chunk.
     Staged {
         /// The most bytes in one chunk. It is kept between one element and 8 MiB, so a rectangle
         /// of larger elements goes direct.
         chunk: usize,
     },
-    /// Threads copy to or from a mapping of the buffer. This suits a CPU.
+    /// Threads copy to or from a mapping, if the transfer blocks. This suits a CPU.
     Mapped,
 }
 
@@ -65,22 +82,31 @@ impl Context {
     /// Sends the later transfers of this context, whatever their size, along `route`.
     ///
     /// This is for measuring, for testing with little data, and for programs that want no
-    /// copying threads.
+    /// worker threads.
     pub fn set_transfer_route(&self, route: TransferRoute) {
-        Staging::of(self).setting.set(route);
+        Staging::of(self).routing.set(route);
     }
 }
 
-/// A context's route, and what `Auto` has learnt about its devices.
+/// The way that one transfer takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Route {
+    Direct,
+    Staged { chunk: usize },
+    Mapped,
+}
+
+/// A context's route, and what `Auto` has learnt.
 #[derive(Default)]
-pub(super) struct Setting {
+pub(super) struct Routing {
     route: Mutex<TransferRoute>,
     places: Mutex<Vec<(Device, Place)>>,
+    moved: AtomicU64,
 }
 
 /// Where a device keeps its buffers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub(crate) enum Place {
     /// In ordinary host memory.
     Cpu,
     /// Across a link.
@@ -90,7 +116,7 @@ pub(super) enum Place {
 }
 
 impl Place {
-    pub(super) fn of(device: &Device) -> Self {
+    pub(crate) fn of(device: &Device) -> Self {
         let is_cpu = device
             .device_type()
             .map(|kind| kind.contains(DeviceType::CPU));
@@ -102,7 +128,7 @@ impl Place {
     }
 }
 
-impl Setting {
+impl Routing {
     fn set(&self, route: TransferRoute) {
         let mut current = lock(&self.route);
         OVERRIDDEN.fetch_add(usize::from(route != TransferRoute::Auto), Ordering::Relaxed);
@@ -122,9 +148,22 @@ impl Setting {
         places.push((device.clone(), place));
         place
     }
+
+    /// Whether worker threads may be given `bytes` to touch.
+    pub(super) fn allows_workers(&self, bytes: usize) -> bool {
+        match *lock(&self.route) {
+            TransferRoute::Auto => self.credit(bytes) >= WORKERS_FROM,
+            set => set != TransferRoute::Direct,
+        }
+    }
+
+    /// The bytes that pay for set-up, if a transfer of so many more takes a fast route.
+    fn credit(&self, bytes: usize) -> u64 {
+        self.moved.load(Ordering::Relaxed) + bytes as u64
+    }
 }
 
-impl Drop for Setting {
+impl Drop for Routing {
     fn drop(&mut self) {
         self.set(TransferRoute::Auto);
     }
@@ -143,56 +182,69 @@ const fn staged_from(access: Access, blocking: bool) -> usize {
 
 /// Whether a transfer goes direct for certain. This costs one load.
 #[inline]
-pub(super) fn is_small(host: Host, blocking: bool) -> bool {
-    host.layout.bytes() < staged_from(host.access, blocking)
-        && OVERRIDDEN.load(Ordering::Relaxed) == 0
+pub(super) fn is_small(host: HostBox<'_>, blocking: bool) -> bool {
+    host.bytes() < staged_from(host.access, blocking) && OVERRIDDEN.load(Ordering::Relaxed) == 0
 }
 
-/// Whether the user has asked for no copying threads.
-pub(super) fn is_direct(context: &Context) -> bool {
-    *lock(&Staging::of(context).setting.route) == TransferRoute::Direct
-}
+impl Staging {
+    /// Returns the job's route. Unless it blocks, that is direct, or staged in one chunk.
+    pub(super) fn choose<M: Mode>(
+        &self,
+        queue: &Queue<M>,
+        job: &Job<'_, '_>,
+        blocking: bool,
+    ) -> Route {
+        let (bytes, set) = (job.host.bytes(), *lock(&self.routing.route));
+        let route = match set {
+            TransferRoute::Auto => self.fastest(queue, job, blocking),
+            TransferRoute::Direct => Route::Direct,
+            TransferRoute::Staged { chunk } => Route::Staged { chunk },
+            TransferRoute::Mapped => Route::Mapped,
+        };
+        let route = match route {
+            _ if blocking => route,
+            Route::Staged { chunk } if bytes <= chunk.min(BLOCK_BYTES) => route,
+            _ => Route::Direct,
+        };
+        let counted = match route {
+            Route::Direct => bytes.max(LEAST_COUNTED) / DIRECT_DISCOUNT,
+            _ => bytes,
+        };
+        (self.routing.moved).fetch_add(counted as u64, Ordering::Relaxed);
+        route
+    }
 
-/// Returns a route other than `Auto` for memory with these `flags`, and the state that it needs.
-pub(super) fn choose<M: Mode>(
-    queue: &Queue<M>,
-    flags: MemFlags,
-    host: Host,
-    blocking: bool,
-) -> (TransferRoute, Arc<Staging>) {
-    let staging = Staging::of(queue.context());
-    let bytes = host.layout.bytes();
-    let set = *lock(&staging.setting.route);
-    if set != TransferRoute::Auto {
-        return (set, staging);
-    }
-    if bytes < staged_from(host.access, blocking) || crew::helpers() == 0 {
-        return (TransferRoute::Direct, staging);
-    }
-    let on_host = MemFlags::ALLOC_HOST_PTR | MemFlags::USE_HOST_PTR;
-    let route = match staging.setting.place(queue.device()) {
-        Place::Cpu if blocking && bytes >= MAPPED_FROM => TransferRoute::Mapped,
-        Place::Discrete
-            if !flags.intersects(on_host)
-                && !Pin::covers(queue.core.context(), host.first.0.addr()) =>
-        {
-            // Without blocking, one chunk is better than a few: it needs no thread.
-            let parts = if blocking { PARTS } else { 1 };
-            let chunk = (bytes / parts).next_power_of_two().min(BLOCK_BYTES);
-            TransferRoute::Staged { chunk }
+    fn fastest<M: Mode>(&self, queue: &Queue<M>, job: &Job<'_, '_>, blocking: bool) -> Route {
+        let (host, bytes) = (job.host, job.host.bytes());
+        let credit = self.routing.credit(bytes);
+        if bytes < staged_from(host.access, blocking) || credit < WORKERS_FROM {
+            return Route::Direct;
         }
-        _ => return (TransferRoute::Direct, staging),
-    };
-    // An event's profile is only of use if one command is the whole transfer.
-    let is_profiled = (!blocking || M::ENDING == Ending::Event)
-        && (queue.plain().properties())
-            .is_ok_and(|set| set.contains(QueueProperties::PROFILING_ENABLE));
-    (
-        if is_profiled {
-            TransferRoute::Direct
-        } else {
-            route
-        },
-        staging,
-    )
+        // There the barriers and markers around several steps would also wait for other commands.
+        let unordered = queue.core.out_of_order && blocking;
+        let needs_marker = unordered && M::ENDING == Ending::Event;
+        let route = match self.routing.place(queue.device()) {
+            Place::Cpu if bytes >= MAPPED_FROM && !unordered => Route::Mapped,
+            Place::Discrete
+                if credit >= STAGING_FROM
+                    && !needs_marker
+                    && !job.target.is_on_host()
+                    && !Pin::covers(queue.core.context(), host.memory.address.addr())
+                    && self.workers.are_effective() =>
+            {
+                let paid = (credit / CREDIT_PER_CHUNK).min(BLOCK_BYTES as u64) as usize;
+                let chunk = match blocking {
+                    true => (bytes / CHUNKS).next_power_of_two().min(1 << paid.ilog2()),
+                    // One chunk in place of a ring, which holds up to eight.
+                    false => 8 * paid,
+                };
+                Route::Staged { chunk }
+            }
+            _ => Route::Direct,
+        };
+        match Workers::count() {
+            0 => Route::Direct,
+            _ => route,
+        }
+    }
 }

@@ -8,10 +8,11 @@ use std::{
     sync::Mutex,
 };
 
-use bytemuck::Pod;
-
-use super::{job::conclude, linear};
-use crate::{AsView, AsViewMut, Event, Mode, Queue, Result, util::lock};
+use super::{
+    job::{Job, Target},
+    pending::Pending,
+};
+use crate::{Mode, Queue, Result, util::lock};
 
 /// Runs `body`, in which transfers on borrowed slices do not block, then waits for them all.
 ///
@@ -43,10 +44,7 @@ pub fn scope<'env, R>(body: impl FnOnce(&Scope<'env>) -> Result<R>) -> Result<R>
     let result = panic::catch_unwind(AssertUnwindSafe(|| body(&scope)));
     let mut outcome = Ok(());
     for transfer in mem::take(&mut *lock(&scope.transfers)) {
-        let ended = transfer.settle_or_abort();
-        // SAFETY: the command has ended, and its slice is borrowed until this function returns.
-        unsafe { conclude(&transfer, &ended) };
-        outcome = outcome.and(ended);
+        outcome = outcome.and(transfer.finish_or_abort().map(drop));
     }
     let value = result.unwrap_or_else(|payload| panic::resume_unwind(payload))?;
     outcome.map(|()| value)
@@ -54,45 +52,23 @@ pub fn scope<'env, R>(body: impl FnOnce(&Scope<'env>) -> Result<R>) -> Result<R>
 
 /// Starts transfers on slices that stay borrowed until its [`scope`] returns.
 pub struct Scope<'env> {
-    transfers: Mutex<Vec<Event>>,
+    transfers: Mutex<Vec<Pending>>,
     /// Invariant, so that the lifetime cannot shrink to that of a local of the body.
     borrows: PhantomData<fn(&'env ()) -> &'env ()>,
 }
 
 impl<'env> Scope<'env> {
-    /// Starts to copy `data` into a buffer or view of the same length.
-    ///
-    /// # Errors
-    /// As [`Queue::write`].
-    pub fn write<M: Mode, T: Pod>(
+    /// Starts a transfer, and makes the scope wait for it.
+    pub(super) fn start<'a, M: Mode>(
         &self,
         queue: &Queue<M>,
-        to: &mut impl AsViewMut<T>,
-        data: &'env [T],
+        job: Job<'a, 'env, impl Target + 'a>,
     ) -> Result<M::Done> {
-        // SAFETY: `data` is borrowed until the scope has settled the event.
-        self.track::<M>(unsafe { linear::upload(to.as_view_mut(), data)?.start(queue) }?)
-    }
-
-    /// Starts to copy a buffer or view into `out`, of the same length.
-    ///
-    /// # Errors
-    /// As [`Queue::read`].
-    pub fn read<M: Mode, T: Pod>(
-        &self,
-        queue: &Queue<M>,
-        from: &impl AsView<T>,
-        out: &'env mut [T],
-    ) -> Result<M::Done> {
-        // SAFETY: `out` is borrowed mutably until the scope has settled the event.
-        self.track::<M>(unsafe { linear::download(from.as_view(), out)?.start(queue) }?)
-    }
-
-    /// Makes the scope wait for a transfer, and lets it begin.
-    pub(crate) fn track<M: Mode>(&self, transfer: Event) -> Result<M::Done> {
-        lock(&self.transfers).push(transfer.clone());
-        transfer.flush()?;
-        M::done(Some(transfer))
+        // SAFETY: the slice is borrowed until `scope` returns, which first finishes the transfer.
+        let pending = unsafe { Job::start(&job, queue) }?;
+        let event = pending.event.clone();
+        lock(&self.transfers).push(pending);
+        M::done(Some(event))
     }
 }
 

@@ -1,17 +1,61 @@
-//! Moving elements between the host's own memory and shared memory.
+//! Transfers between the host's own memory and shared memory.
 
 use std::ffi::c_void;
 
 use bytemuck::Pod;
-use cl_core::{cl_sys::cl_mem, types::MemFlags};
+use cl_core::types::MapFlags;
 
-use crate::shared::{AsShared, AsSharedMut, SharedView};
-use crate::{
-    Mode, Queue, Result, Scope,
-    queue::{Access, Slot},
-    transfer::{Command, Job, Layout, Part},
-    util::same_length,
+use super::{
+    host::Host,
+    job::{Job, Target},
 };
+use crate::{
+    AsShared, AsSharedMut, Mode, Queue, Refused, Result, Scope, SharedView, Transfer,
+    geometry::Part,
+    memory::Mapping,
+    queue::{Access, Slot, Use},
+};
+
+/// Only a view that came from a mutable one may be given a source.
+fn job<'a, 'h, M, T>(
+    queue: &Queue<M>,
+    view: SharedView<'a, T>,
+    host: Host<'h, T>,
+) -> Result<Job<'a, 'h, SharedView<'a, T>>> {
+    let host = host.row(view.len())?;
+    let usage = view.memory.usage(&queue.core, host.access)?;
+    Ok(Job::new(["read", "write"], usage, host, view))
+}
+
+impl<T> Target for SharedView<'_, T> {
+    unsafe fn enqueue(
+        &self,
+        slot: Slot<'_>,
+        access: Access,
+        part: Part,
+        host: *mut c_void,
+    ) -> cl_core::Result<()> {
+        let shared = self.memory.at(self.bytes().start + part.origin[0]);
+        let (to, from) = match access {
+            Access::Read => (host, shared),
+            Access::Write => (shared, host),
+        };
+        // SAFETY: the caller vouches for the part and for `host`.
+        unsafe { self.memory.copy(slot, to, from, part.layout.bytes()) }
+    }
+
+    fn is_on_host(&self) -> bool {
+        self.memory.kind().is_direct()
+    }
+
+    fn can_map(&self, access: Access) -> bool {
+        self.maps_in_place(access)
+    }
+
+    fn map<'a>(&'a self, queue: &Queue, usage: Use<'a>, flags: MapFlags) -> Result<Mapping<'a>> {
+        self.mapping(queue, usage, flags)
+    }
+}
 
 impl<M: Mode> Queue<M> {
     /// Copies `data` into shared memory of the same length, and returns once `data` is free.
@@ -23,8 +67,7 @@ impl<M: Mode> Queue<M> {
         to: &mut impl AsSharedMut<T>,
         data: &[T],
     ) -> Result<M::Done> {
-        // SAFETY: `data` is borrowed until the command has ended.
-        unsafe { upload(self, to.as_shared_mut().0, data)?.run(self) }
+        self.transfer(job(self, to.as_shared_mut().0, Host::source(data))?)
     }
 
     /// Copies shared memory into `out`, of the same length, and waits for that.
@@ -32,8 +75,7 @@ impl<M: Mode> Queue<M> {
     /// # Errors
     /// Fails if the lengths differ, or the command is [refused](crate#why-commands-fail).
     pub fn read_shared<T: Pod>(&self, from: &impl AsShared<T>, out: &mut [T]) -> Result<M::Done> {
-        // SAFETY: `out` is borrowed mutably until the command has ended.
-        unsafe { download(self, from.as_shared(), out)?.run(self) }
+        self.transfer(job(self, from.as_shared(), Host::destination(out))?)
     }
 
     /// Copies shared memory into a new `Vec`, and waits for that.
@@ -42,8 +84,32 @@ impl<M: Mode> Queue<M> {
     /// Fails if the host lacks the memory, or the command is [refused](crate#why-commands-fail).
     pub fn read_shared_to_vec<T: Pod>(&self, from: &impl AsShared<T>) -> Result<Vec<T>> {
         let from = from.as_shared();
-        // SAFETY: the job is a download of all the elements.
-        unsafe { self.download_new(from.len(), |room| download(self, from, room)) }
+        // SAFETY: the job's box is all of the slice.
+        unsafe { self.transfer_to_vec(from.len(), |out| job(self, from, out)) }
+    }
+
+    /// Starts a [`write_shared`](Self::write_shared) that owns `data`.
+    ///
+    /// # Errors
+    /// As `write_shared`, with `data` inside the error.
+    pub fn write_shared_owned<T: Pod, S: AsRef<[T]> + Send + 'static>(
+        &self,
+        to: &mut impl AsSharedMut<T>,
+        data: S,
+    ) -> Result<Transfer<S>, Refused<S>> {
+        Transfer::upload(self, data, |data| job(self, to.as_shared_mut().0, data))
+    }
+
+    /// Starts a [`read_shared`](Self::read_shared) that owns `out`.
+    ///
+    /// # Errors
+    /// As `read_shared`, with `out` inside the error.
+    pub fn read_shared_owned<T: Pod, S: AsMut<[T]> + Send + 'static>(
+        &self,
+        from: &impl AsShared<T>,
+        out: S,
+    ) -> Result<Transfer<S>, Refused<S>> {
+        Transfer::download(self, out, |out| job(self, from.as_shared(), out))
     }
 }
 
@@ -58,8 +124,7 @@ impl<'env> Scope<'env> {
         to: &mut impl AsSharedMut<T>,
         data: &'env [T],
     ) -> Result<M::Done> {
-        // SAFETY: `data` is borrowed until the scope has settled the event.
-        self.track::<M>(unsafe { upload(queue, to.as_shared_mut().0, data)?.start(queue) }?)
+        self.start(queue, job(queue, to.as_shared_mut().0, Host::source(data))?)
     }
 
     /// Starts to copy shared memory into `out`, of the same length.
@@ -72,60 +137,6 @@ impl<'env> Scope<'env> {
         from: &impl AsShared<T>,
         out: &'env mut [T],
     ) -> Result<M::Done> {
-        // SAFETY: `out` is borrowed mutably until the scope has settled the event.
-        self.track::<M>(unsafe { download(queue, from.as_shared(), out)?.start(queue) }?)
+        self.start(queue, job(queue, from.as_shared(), Host::destination(out))?)
     }
-}
-
-fn upload<'a, M, T>(
-    queue: &Queue<M>,
-    to: SharedView<'a, T>,
-    data: *const [T],
-) -> Result<Job<'a, impl Command + use<M, T>>> {
-    same_length(data.len(), to.len())?;
-    job(queue, to, Access::Write, data.cast_mut().cast())
-}
-
-fn download<'a, M, T>(
-    queue: &Queue<M>,
-    from: SharedView<'a, T>,
-    out: *mut [T],
-) -> Result<Job<'a, impl Command + use<M, T>>> {
-    same_length(from.len(), out.len())?;
-    job(queue, from, Access::Read, out.cast())
-}
-
-fn job<'a, M, T>(
-    queue: &Queue<M>,
-    view: SharedView<'a, T>,
-    access: Access,
-    host: *mut c_void,
-) -> Result<Job<'a, impl Command + use<M, T>>> {
-    let (memory, bytes) = (view.memory.clone(), view.bytes());
-    let command = move |slot: Slot<'_>, _: cl_mem, part: Part, host: *mut c_void| {
-        let (shared, size) = (
-            memory.at(bytes.start + part.origin[0]),
-            part.layout.region[0],
-        );
-        // SAFETY: the part is inside the allocation, and the job's host memory is as long.
-        unsafe {
-            match access {
-                Access::Read => memory.copy(slot, host, shared, size),
-                Access::Write => memory.copy(slot, shared, host, size),
-            }
-        }
-    };
-    let label = match access {
-        Access::Read => "read",
-        Access::Write => "write",
-    };
-    let (usage, layout) = (
-        view.memory.usage(&queue.core, access)?,
-        Layout::packed(1, [view.bytes().len(), 1, 1]),
-    );
-    let mut flags = MemFlags::empty();
-    flags.set(MemFlags::ALLOC_HOST_PTR, view.memory.kind().is_direct());
-    Ok(Job::without_object(
-        label, flags, usage, host, layout, command,
-    ))
 }

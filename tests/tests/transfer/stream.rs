@@ -90,6 +90,26 @@ fn device_memory_is_bounded_by_the_chunks_and_progress_rises_to_the_total() {
 }
 
 #[test]
+fn a_stream_keeps_its_buffers_for_the_next_run_unless_they_do_not_suit_it() {
+    let fixture = setup();
+    let kernels = &mut [kernel(&fixture.context)];
+    let mut stream = Stream::new(&fixture.context).unwrap();
+    let mut taken = |stream: &mut Stream<'_>, len| {
+        check(stream, kernels, len);
+        let stats = fixture.context.pool().stats();
+        stats.hits + stats.misses
+    };
+    assert_eq!(
+        [700, 700, 300, 701].map(|len| taken(&mut stream, len)),
+        [2, 2, 2, 4]
+    );
+    let mut out = [0u8; 3];
+    let copy = |mut chunk: Chunk<'_, u8, u8>| chunk.queue.copy(&mut chunk.output, &chunk.input);
+    stream.run(&[1, 2, 3], &mut out, copy).unwrap();
+    assert_eq!((out, taken(&mut stream, 3)), ([1, 2, 3], 8));
+}
+
+#[test]
 fn several_contexts_and_own_queues_get_their_own_kernels() {
     let fixture = setup();
     let contexts = [

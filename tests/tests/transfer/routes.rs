@@ -8,9 +8,9 @@ use cl_tests::{
 };
 use proptest::prelude::*;
 
-const STAGED: TransferRoute = TransferRoute::Staged { chunk: 4099 };
+pub(crate) const STAGED: TransferRoute = TransferRoute::Staged { chunk: 4099 };
 const ONE_CHUNK: TransferRoute = TransferRoute::Staged { chunk: 1 << 20 };
-const ROUTES: [TransferRoute; 4] = [
+pub(crate) const ROUTES: [TransferRoute; 4] = [
     STAGED,
     ONE_CHUNK,
     TransferRoute::Mapped,
@@ -24,12 +24,12 @@ fn on(route: TransferRoute) -> Fixture {
 }
 
 /// Bytes that do not repeat at any chunk size.
-fn pattern(len: usize, seed: u32) -> Vec<u8> {
+pub(crate) fn pattern(len: usize, seed: u32) -> Vec<u8> {
     let byte = |index: usize| ((index as u32 ^ seed).wrapping_mul(0x9E37_79B1) >> 24) as u8;
     (0..len).map(byte).collect()
 }
 
-fn has_gates() -> bool {
+fn has_user_events() -> bool {
     offers(Feature::UserEventFlush, runtime() != Runtime::Oclgrind)
 }
 
@@ -50,19 +50,19 @@ fn any_range_on_any_route_and_in_any_form_touches_only_its_own_bytes() {
         let mut buffer = Buffer::from_slice(queue, &model)?;
         let source = pattern(skew + range.len(), 0xABCD);
         let (data, mut out) = (&source[skew..], vec![9; skew + range.len() + 64]);
-        let room = &mut out[skew..][..range.len()];
+        let part = &mut out[skew..][..range.len()];
 
         context.set_transfer_route(route);
         let mut view = buffer.slice_mut(range.clone())?;
         match form {
-            0 => queue.write(&mut view, data).and_then(|()| queue.read(&view, room))?,
+            0 => queue.write(&mut view, data).and_then(|()| queue.read(&view, part))?,
             1 => scope(|scope| {
                 scope.write(queue, &mut view, data)?;
-                scope.read(queue, &view, room)
+                scope.read(queue, &view, part)
             })?,
             _ => {
                 drop(queue.write_owned(&mut view, data.to_vec())?);
-                room.copy_from_slice(&queue.read_owned(&view, vec![0; data.len()])?.wait()?);
+                part.copy_from_slice(&queue.read_owned(&view, vec![0; data.len()])?.wait()?);
             }
         }
         prop_assert!(out == [&vec![9; skew][..], data, &[9; 64]].concat());
@@ -113,8 +113,8 @@ fn a_large_odd_transfer_arrives_on_the_default_route_and_when_staged() {
 }
 
 #[test]
-fn a_non_blocking_transfer_returns_behind_a_gate_and_keeps_its_place() {
-    if has_gates() {
+fn a_non_blocking_transfer_returns_behind_a_user_event_and_keeps_its_place() {
+    if has_user_events() {
         [STAGED, ONE_CHUNK].into_iter().for_each(keeps_its_place);
     }
 }
@@ -126,8 +126,8 @@ fn keeps_its_place(route: TransferRoute) {
     within(30, || {
         let mut buffer = Buffer::<u8>::zeroed(queue, data.len())?;
         let mut copy = Buffer::<u8>::zeroed(&other, data.len())?;
-        let gate = UserEvent::new(&fixture.context)?;
-        queue.after(&[gate.event()]).fill(&mut buffer, 1)?;
+        let user = UserEvent::new(&fixture.context)?;
+        queue.after(&[user.event()]).fill(&mut buffer, 1)?;
         let before = other.read_owned(&buffer, vec![0; data.len()])?;
         let upload = queue.write_owned(&mut buffer, data.clone())?;
         other.copy(&mut copy, &buffer)?;
@@ -135,7 +135,7 @@ fn keeps_its_place(route: TransferRoute) {
         queue.fill(&mut copy, 3)?;
         drop(buffer);
         assert!(!upload.event().wait_timeout(Duration::from_millis(20))?);
-        gate.complete()?;
+        user.complete()?;
         assert!(after.wait()? == data);
         assert!(before.wait()? == vec![1; data.len()]);
         assert!(upload.wait()? == data);
@@ -146,7 +146,7 @@ fn keeps_its_place(route: TransferRoute) {
 
 #[test]
 fn transfers_wait_for_their_wait_list() {
-    if !has_gates() {
+    if !has_user_events() {
         return;
     }
     let fixture = setup();
@@ -154,8 +154,8 @@ fn transfers_wait_for_their_wait_list() {
     for route in ROUTES {
         fixture.context.set_transfer_route(route);
         let mut buffer = Buffer::<u8>::zeroed(queue, data.len()).unwrap();
-        let gate = UserEvent::new(&fixture.context).unwrap();
-        let wait = [gate.event()];
+        let user = UserEvent::new(&fixture.context).unwrap();
+        let wait = [user.event()];
         let upload = queue
             .after(&wait)
             .write_owned(&mut buffer, data.clone())
@@ -173,7 +173,7 @@ fn transfers_wait_for_their_wait_list() {
                     .unwrap()
             );
             assert!(!reader.is_finished(), "{route:?}");
-            gate.complete().unwrap();
+            user.complete().unwrap();
             reader.join().unwrap().wait().unwrap();
         });
         assert!(queue.read_to_vec(&buffer).unwrap() == upload.wait().unwrap());
@@ -181,25 +181,25 @@ fn transfers_wait_for_their_wait_list() {
 }
 
 #[test]
-fn a_dropped_gate_fails_the_staged_transfers_behind_it_and_returns_their_storage() {
-    if has_gates() {
+fn a_dropped_user_event_fails_the_staged_transfers_behind_it_and_returns_their_storage() {
+    if has_user_events() {
         [STAGED, ONE_CHUNK]
             .into_iter()
-            .for_each(fails_behind_a_dropped_gate);
+            .for_each(fails_behind_a_dropped_user_event);
     }
 }
 
-fn fails_behind_a_dropped_gate(route: TransferRoute) {
+fn fails_behind_a_dropped_user_event(route: TransferRoute) {
     let fixture = on(route);
     let queue = &fixture.queue;
     let mut buffer = Buffer::<u8>::zeroed(queue, 30_000).unwrap();
     queue.finish().unwrap();
-    let gate = UserEvent::new(&fixture.context).unwrap();
-    queue.wait_for(&[gate.event()]).unwrap();
+    let user = UserEvent::new(&fixture.context).unwrap();
+    queue.wait_for(&[user.event()]).unwrap();
     let upload = queue.write_owned(&mut buffer, vec![1; 30_000]).unwrap();
     let download = queue.read_owned(&buffer, vec![2; 30_000]).unwrap();
     within(30, || {
-        drop(gate);
+        drop(user);
         assert!(upload.wait().unwrap_err().value == Some(vec![1; 30_000]));
         // A driver may run commands that follow a skipped one, so the contents are unknown.
         assert_eq!(download.wait().unwrap_err().value.unwrap().len(), 30_000);
@@ -214,10 +214,10 @@ fn more_threads_than_there_is_staging_memory_for_all_get_their_data() {
     }
     // Each transfer asks for nearly a fifth of the context's limit.
     let fixture = on(TransferRoute::Staged { chunk: 8 << 20 });
-    let gate = UserEvent::new(&fixture.context).unwrap();
+    let user = UserEvent::new(&fixture.context).unwrap();
     thread::scope(|threads| {
         for seed in 0..12 {
-            let (context, wait) = (&fixture.context, [gate.event()]);
+            let (context, wait) = (&fixture.context, [user.event()]);
             threads.spawn(move || {
                 let (queue, data) = (Queue::new(context).unwrap(), pattern(70_001, seed));
                 let mut buffer = Buffer::zeroed(&queue, data.len()).unwrap();
@@ -226,7 +226,7 @@ fn more_threads_than_there_is_staging_memory_for_all_get_their_data() {
             });
         }
         thread::sleep(Duration::from_millis(200));
-        gate.complete().unwrap();
+        user.complete().unwrap();
     });
 }
 
@@ -279,28 +279,6 @@ fn every_route_refuses_what_the_direct_one_does() {
 }
 
 #[test]
-fn the_event_of_a_large_transfer_on_a_profiling_queue_is_that_of_the_transfer() {
-    let fixture = setup();
-    let queue = Queue::builder(&fixture.context)
-        .profiling()
-        .build()
-        .unwrap();
-    let data = vec![1u8; 9 << 20];
-    let mut buffer = Buffer::<u8>::zeroed(&queue, data.len()).unwrap();
-    let upload = queue.after(&[]).write(&mut buffer, &data).unwrap();
-    assert_eq!(
-        upload.command_type().unwrap(),
-        cl_hl::CommandType::WriteBuffer
-    );
-    let download = queue.read_owned(&buffer, data).unwrap();
-    assert_eq!(
-        download.event().command_type().unwrap(),
-        cl_hl::CommandType::ReadBuffer
-    );
-    download.wait().unwrap();
-}
-
-#[test]
 fn a_burst_of_single_chunk_transfers_all_arrive() {
     let fixture = on(ONE_CHUNK);
     let (queue, data) = (&fixture.queue, pattern(700_001, 6));
@@ -320,36 +298,68 @@ fn a_burst_of_single_chunk_transfers_all_arrive() {
 }
 
 #[test]
-fn a_refused_transfer_leaves_nothing_waiting_on_its_gate() {
+fn a_refused_transfer_leaves_nothing_waiting_on_its_user_event() {
     for route in ROUTES {
         let fixture = on(route);
         let queue = &fixture.queue;
         let mut buffer = Buffer::from_slice(queue, &[5u8; 9000]).unwrap();
         std::mem::forget(queue.map(&buffer).unwrap());
-        let gate = UserEvent::new(&fixture.context).unwrap();
-        let wait = [gate.event()];
+        let user = UserEvent::new(&fixture.context).unwrap();
+        let wait = [user.event()];
         let upload = queue.after(&wait).write_owned(&mut buffer, vec![1; 9000]);
         assert!(matches!(
             upload.unwrap_err().error.kind(),
             ErrorKind::Mapped
         ));
-        drop(gate);
+        drop(user);
         assert_eq!(queue.read_to_vec(&buffer).unwrap(), [5; 9000], "{route:?}");
     }
 }
 
 #[test]
-fn a_read_beside_an_open_gate_needs_no_unmap_that_may_be_refused() {
-    if !has_gates() {
+fn a_read_beside_an_open_user_event_needs_no_unmap_that_may_be_refused() {
+    if !has_user_events() {
         return;
     }
     let fixture = on(TransferRoute::Mapped);
     let (queue, held) = (&fixture.queue, Queue::new(&fixture.context).unwrap());
     let (buffer, mut out) = (Buffer::from_slice(queue, &[5u8; 99]).unwrap(), [0; 99]);
-    let gate = UserEvent::new(&fixture.context).unwrap();
-    held.wait_for(&[gate.event()]).unwrap();
+    let user = UserEvent::new(&fixture.context).unwrap();
+    held.wait_for(&[user.event()]).unwrap();
     let read = queue.after(&[]).read(&buffer, &mut out).unwrap();
-    gate.complete().unwrap();
+    user.complete().unwrap();
     let is_direct = read.command_type().unwrap() == cl_hl::CommandType::ReadBuffer;
     assert_eq!((out, is_direct), ([5; 99], runtime() == Runtime::Intel));
+}
+
+#[test]
+fn a_loop_of_non_blocking_uploads_and_sorts_reuses_the_pool_as_on_the_direct_route() {
+    let fixture = setup();
+    let rounds = if runtime() == Runtime::Oclgrind {
+        3
+    } else {
+        60
+    };
+    let keys = Vec::from_iter((0..5000u32).map(|key| key.wrapping_mul(0x9E37_79B1)));
+    let mut buffer = Buffer::zeroed(&fixture.queue, keys.len()).unwrap();
+    let mut misses = |route, rounds| {
+        fixture.context.set_transfer_route(route);
+        let before = fixture.context.pool().stats().misses;
+        for _ in 0..rounds {
+            drop(
+                fixture
+                    .queue
+                    .write_owned(&mut buffer, keys.clone())
+                    .unwrap(),
+            );
+            cl_hl::algorithms::sort(&fixture.queue, &mut buffer).unwrap();
+        }
+        assert!(fixture.queue.read_to_vec(&buffer).unwrap().is_sorted());
+        fixture.context.pool().stats().misses - before
+    };
+    assert!(misses(TransferRoute::Direct, 2) > 0);
+    assert_eq!(
+        [STAGED, ONE_CHUNK].map(|route| misses(route, rounds)),
+        [0, 0]
+    );
 }

@@ -142,7 +142,7 @@ fn inline_and_empty_storage_work() {
     assert_eq!(inline.into_inner(queue).unwrap(), [3; 7]);
     let empty = HostBuffer::new(queue, Vec::<u8>::new()).unwrap();
     assert!(empty.is_empty());
-    assert_eq!(empty.into_inner(queue).unwrap(), []);
+    assert_eq!(empty.into_inner(queue).unwrap(), [0u8; 0]);
 }
 
 #[test]
@@ -166,19 +166,19 @@ fn the_storage_of_a_dropped_host_buffer_outlives_its_kernel() {
         .unwrap()
         .kernel("add")
         .unwrap();
-    let gated = offers(Feature::UserEventFlush, runtime() != Runtime::Oclgrind);
-    for gate in [None, gated.then(|| UserEvent::new(context).unwrap())] {
+    let can_hold = offers(Feature::UserEventFlush, runtime() != Runtime::Oclgrind);
+    for user in [None, can_hold.then(|| UserEvent::new(context).unwrap())] {
         let (sender, dropped) = mpsc::channel();
         let y = HostBuffer::new(queue, Telling(vec![7; 20_000], sender)).unwrap();
         let shared = !y.host_ptr().unwrap().is_null();
         let mut x = Buffer::<u32>::zeroed(queue, 20_000).unwrap();
-        let wait = Vec::from_iter(gate.as_ref().map(UserEvent::event));
+        let wait = Vec::from_iter(user.as_ref().map(UserEvent::event));
         // SAFETY: each work-item touches one of the 20,000 elements of both.
         unsafe { add.launch(&queue.after(&wait), 20_000, (&mut x, &y)) }.unwrap();
         drop(y);
-        if let Some(gate) = gate {
+        if let Some(user) = user {
             assert!(!shared || dropped.recv_timeout(Duration::from_millis(50)).is_err());
-            gate.complete().unwrap();
+            user.complete().unwrap();
         }
         assert!(queue.read_to_vec(&x).unwrap() == [7; 20_000]);
         // A driver may hold on to a kernel's last arguments.

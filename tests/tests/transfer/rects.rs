@@ -149,6 +149,11 @@ fn staged_rectangles_match_the_model_when_cut_between_rows_and_slices() {
 }
 
 #[test]
+fn mapped_rectangles_match_the_model() {
+    check_route(TransferRoute::Mapped, 48);
+}
+
+#[test]
 fn any_numbers_give_the_models_result_or_an_error() {
     let fixture = setup();
     let (queue, data) = (&fixture.queue, cells(60, 1));
