@@ -1,8 +1,9 @@
-//! The chart of bandwidth against size.
+//! The manual's pictures: bandwidth against size, and a timeline.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path, time::Duration};
 
 use anyhow::{Context, Result};
+use cl_hl::Span;
 use plotters::prelude::*;
 
 use crate::report::{Row, size};
@@ -85,5 +86,57 @@ pub fn draw(rows: &[Row], svg: &Path) -> Result<()> {
             .background_style(WHITE)
             .draw()?;
     }
+    Ok(page.present()?)
+}
+
+/// Draws a bar for each span, in a row for each queue.
+pub fn draw_timeline(spans: &[Span], device: &str, svg: &Path) -> Result<()> {
+    let origin = spans.first().context("there are no spans")?.start;
+    let millis = |moment: Duration| (moment - origin).as_secs_f64() * 1e3;
+    let ends = spans.iter().map(|span| millis(span.start + span.duration));
+    let queues = Vec::from_iter(BTreeSet::from_iter(spans.iter().map(|span| &span.queue)));
+
+    let page = SVGBackend::new(svg, (960, 260)).into_drawing_area();
+    page.fill(&WHITE)?;
+    let mut chart = ChartBuilder::on(&page)
+        .caption(device, ("sans-serif", 18))
+        .margin(12)
+        .x_label_area_size(40)
+        .y_label_area_size(64)
+        .build_cartesian_2d(
+            0.0..ends.fold(0.0, f64::max) * 1.14,
+            -0.5..queues.len() as f64 - 0.5,
+        )?;
+    chart
+        .configure_mesh()
+        .disable_mesh()
+        .label_style(("sans-serif", 13))
+        .y_labels(queues.len())
+        .y_label_formatter(&|&row| {
+            queues
+                .get(row as usize)
+                .map_or_else(String::new, |name| name.to_string())
+        })
+        .x_desc("ms")
+        .draw()?;
+    let kind = |span: &Span| match &*span.name {
+        "write" => "upload",
+        "read" => "download",
+        _ => "kernel",
+    };
+    for (name, colour) in [("upload", OURS), ("kernel", PEER), ("download", PINNED)] {
+        let bars = spans.iter().filter(|span| kind(span) == name).map(|span| {
+            let row = queues.partition_point(|&queue| *queue < span.queue) as f64;
+            let (left, right) = (millis(span.start), millis(span.start + span.duration));
+            Rectangle::new([(left, row - 0.35), (right, row + 0.35)], colour.filled())
+        });
+        let key = move |(x, y)| Rectangle::new([(x, y - 5), (x + 12, y + 5)], colour.filled());
+        chart.draw_series(bars)?.label(name).legend(key);
+    }
+    chart
+        .configure_series_labels()
+        .position(SeriesLabelPosition::MiddleRight)
+        .label_font(("sans-serif", 14))
+        .draw()?;
     Ok(page.present()?)
 }

@@ -2,18 +2,23 @@
 
 mod algorithms;
 mod chart;
+mod cold;
+mod concurrent;
+mod duel;
 mod instructions;
+mod interfaces;
 mod launches;
 mod race;
 mod report;
 mod rivals;
+mod stream;
 mod transfers;
 mod warm_build;
 
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use cl_hl::{Context, Device, DeviceType, Program, Queue};
+use cl_hl::{Buffer, Context, Device, DeviceType, Program, Queue};
 use clap::{Parser, Subcommand};
 use race::Timing;
 use report::Row;
@@ -34,11 +39,32 @@ struct Case {
     measure: fn(&Bench, usize) -> Result<Timing>,
 }
 
+impl Case {
+    const fn new(
+        name: &'static str,
+        variant: &'static str,
+        sizes: fn(&Bench) -> Vec<usize>,
+        measure: fn(&Bench, usize) -> Result<Timing>,
+    ) -> Self {
+        Self {
+            name,
+            variant,
+            sizes,
+            measure,
+        }
+    }
+}
+
 const CASES: &[&[Case]] = &[
     transfers::CASES,
+    interfaces::CASES,
+    stream::CASES,
     launches::CASES,
+    concurrent::CASES,
+    cold::CASES,
     warm_build::CASES,
     algorithms::CASES,
+    concurrent::BUSY,
 ];
 
 /// What every case is given.
@@ -59,6 +85,10 @@ impl Bench {
         let device = Device::best()?;
         let context = Context::new(&device)?;
         let queue = Queue::new(&context)?;
+        // A context sets its fast routes up as it moves data. The case `first` times that.
+        let data = vec![1u8; 64 * MIB];
+        let mut buffer = Buffer::zeroed(&queue, data.len())?;
+        (0..16).try_for_each(|_| queue.write(&mut buffer, &data))?;
         Ok(Self {
             program: Program::build(&context, KERNELS)?,
             opencl3: Rival::open(&queue)?,
@@ -68,6 +98,13 @@ impl Bench {
             queue,
             quick,
         })
+    }
+
+    /// Returns the sizes of a quick run, or those and `more`.
+    fn sizes(&self, quick: &[usize], more: &[usize]) -> Vec<usize> {
+        let mut sizes = [quick, if self.quick { &[] } else { more }].concat();
+        sizes.sort_unstable();
+        sizes
     }
 
     /// The largest size to measure. A CPU holds all the entrants' buffers in the host's memory.
@@ -98,10 +135,14 @@ enum Command {
     Table { json: PathBuf },
     /// Draw bandwidth against size from a file that --json wrote
     Chart { json: PathBuf, svg: PathBuf },
+    /// Draw the timeline of a stream whose kernel takes as long as its copies
+    Timeline { svg: PathBuf },
     /// Count the instructions that a launch adds to the raw calls, with Valgrind
     Instructions,
     #[command(hide = true)]
     CountedLaunches,
+    #[command(hide = true)]
+    Spin,
     #[command(hide = true)]
     BuildOnce { entrant: String, cache: PathBuf },
 }
@@ -116,6 +157,8 @@ fn main() -> Result<()> {
             Ok(())
         }
         Some(Command::Chart { json, svg }) => chart::draw(&report::load(json)?, svg),
+        Some(Command::Timeline { svg }) => stream::draw(&Bench::new(false)?, svg),
+        Some(Command::Spin) => concurrent::spin(),
         Some(Command::Instructions) => instructions::count(),
         Some(Command::CountedLaunches) => instructions::launch(),
         Some(Command::BuildOnce { entrant, cache }) => warm_build::once(entrant, cache),

@@ -16,7 +16,9 @@ const TURN: Duration = Duration::from_micros(200);
 /// Work that takes less than this is rehearsed before each turn, since a GPU is slow to change
 /// from one entrant's context to another's.
 const SHORT: Duration = Duration::from_millis(3);
-/// Long enough for cl-hl's copying threads to fall asleep, so that each turn pays to wake them.
+/// Work that takes longer than this has fewer rounds.
+const LONG: Duration = Duration::from_millis(40);
+/// Long enough for cl-hl's worker threads to fall asleep, so that each turn pays to wake them.
 const PAUSE: Duration = Duration::from_micros(600);
 
 /// One way of doing a case's work.
@@ -47,11 +49,16 @@ pub fn time<R, E>(work: impl FnOnce() -> Result<R, E>) -> Result<(R, Duration), 
 /// The entrants' median times, in seconds.
 pub struct Timing {
     pub ours: f64,
-    /// Ours again, as if it were another entrant. The difference is the measurement's own.
-    pub again: f64,
+    /// Ours has two turns in each round. This is how far their medians differ, as a fraction.
+    pub spread: f64,
     /// The fastest peer.
     pub peer: Option<(&'static str, f64)>,
     pub raw: Option<f64>,
+}
+
+fn median(mut seconds: Vec<f64>) -> f64 {
+    seconds.sort_by(f64::total_cmp);
+    (seconds[(seconds.len() - 1) / 2] + seconds[seconds.len() / 2]) / 2.0
 }
 
 impl Bench {
@@ -59,21 +66,19 @@ impl Bench {
     pub fn race(&self, mut entrants: Vec<Entrant<'_>>) -> Result<Timing> {
         let ours = entrants.iter().position(|entrant| entrant.name == OURS);
         let ours = ours.context("cl-hl is not among the entrants")?;
-        let mut slowest = Duration::from_nanos(1);
-        for entrant in &mut entrants {
-            entrant.run(true)?;
-        }
-        for entrant in &mut entrants {
-            let (_, took) = time(|| entrant.run(false))?;
-            slowest = slowest.max(took);
-        }
+        let mut round = |check| {
+            let took = entrants.iter_mut().map(|it| time(|| it.run(check)));
+            let mut took = took.map(|outcome| outcome.map(|(_, took)| took));
+            took.try_fold(Duration::from_nanos(1), |most, took| {
+                took.map(|took| most.max(took))
+            })
+        };
+        round(true)?;
+        let slowest = round(false)?;
         let repeats = (TURN.as_nanos() / slowest.as_nanos()).max(1) as u32;
 
-        let (least, most, budget) = if self.quick {
-            (3, 15, 0.15)
-        } else {
-            (5, 201, 0.35)
-        };
+        let (most, budget) = if self.quick { (15, 0.1) } else { (201, 0.2) };
+        let least = if self.quick || slowest > LONG { 3 } else { 7 };
         let turns = Vec::from_iter((0..entrants.len()).chain([ours]));
         let mut samples = vec![Vec::new(); turns.len()];
         let (begun, mut random) = (Instant::now(), fastrand::Rng::with_seed(1));
@@ -100,10 +105,8 @@ impl Bench {
             entrant.run(true)?;
         }
 
-        let medians = Vec::from_iter(samples.into_iter().map(|mut seconds| {
-            seconds.sort_by(f64::total_cmp);
-            seconds[seconds.len() / 2]
-        }));
+        let both = [&samples[ours][..], &samples[entrants.len()]].concat();
+        let medians = Vec::from_iter(samples.into_iter().map(median));
         let named = || {
             entrants
                 .iter()
@@ -112,8 +115,8 @@ impl Bench {
         };
         let peers = named().filter(|(name, _)| ![OURS, RAW].contains(name));
         Ok(Timing {
-            ours: medians[ours],
-            again: medians[entrants.len()],
+            ours: median(both),
+            spread: (medians[entrants.len()] / medians[ours] - 1.0).abs(),
             peer: peers.min_by(|a, b| a.1.total_cmp(&b.1)),
             raw: named()
                 .find(|(name, _)| *name == RAW)

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Case, GIB, KIB, MIB, race::Timing};
 
 pub const HEADER: &str = "\
-| case                |       size |      ours |   GB/s | best peer |         | peer/ours |       raw | raw/ours | spread |
-|---------------------|-----------:|----------:|-------:|----------:|---------|----------:|----------:|---------:|-------:|";
+| case                   |       size |      ours |   GB/s | best peer |         | peer/ours |       raw | raw/ours | spread |
+|------------------------|-----------:|----------:|-------:|----------:|---------|----------:|----------:|---------:|-------:|";
 
 /// One case at one size. Times are medians, in seconds.
 #[derive(Deserialize, Serialize)]
@@ -36,7 +36,7 @@ impl Row {
             best_peer_s: timing.peer.map(|(_, seconds)| seconds),
             raw_s: timing.raw,
             best_peer: timing.peer.map(|(name, _)| name.into()),
-            spread: (timing.again / timing.ours - 1.0).abs(),
+            spread: timing.spread,
             device: device.into(),
         }
     }
@@ -54,6 +54,9 @@ pub fn load(path: &Path) -> Result<Vec<Row>> {
 
 /// Writes a size in the largest unit that it is a whole number of.
 pub fn size(bytes: usize) -> String {
+    if bytes == 0 {
+        return String::new();
+    }
     let units = [(GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")];
     let exact = units
         .into_iter()
@@ -81,7 +84,7 @@ impl fmt::Display for Row {
         let ((peer, peer_ratio), (raw, raw_ratio)) = (other(self.best_peer_s), other(self.raw_s));
         write!(
             f,
-            "| {:<19} | {:>10} | {:>9} | {:>6.1} | {peer:>9} | {:<7} | {peer_ratio:>9} | {raw:>9} | {raw_ratio:>8} | {:>5.1}% |",
+            "| {:<22} | {:>10} | {:>9} | {:>6.1} | {peer:>9} | {:<7} | {peer_ratio:>9} | {raw:>9} | {raw_ratio:>8} | {:>5.1}% |",
             format!("{} {}", self.case, self.variant),
             size(self.bytes),
             duration(self.ours_s),

@@ -1,114 +1,51 @@
 //! Cases that move data between the host and the device.
 
-use std::{cell::RefCell, mem, sync::Arc};
+use std::{cell::RefCell, mem};
 
 use anyhow::{Result, ensure};
-use cl_hl::{Buffer, HostBuffer, PinnedVec, Stream};
+use cl_hl::{Buffer, HostBuffer, PinnedVec};
 
 use crate::{
-    Bench, Case, GIB, KERNELS, KIB, MIB,
+    Bench, Case, KERNELS, KIB, MIB,
     race::{Entrant, OURS, Timing, time},
     rivals::{Rival, with_rivals},
 };
 
 pub const CASES: &[Case] = &[
-    case("upload", "", every_size, |bench, bytes| {
+    Case::new("upload", "", every_size, |bench, bytes| {
         upload(bench, bytes, Form::Blocking)
     }),
-    case("download", "", every_size, |bench, bytes| {
+    Case::new("download", "", every_size, |bench, bytes| {
         download(bench, bytes, Form::Blocking)
     }),
-    case("download_new", "", some_sizes, download_new),
-    case("pinned", "up", powers_of_four, |bench, bytes| {
+    Case::new(
+        "download_new",
+        "",
+        |bench| bench.sizes(&[64 * MIB], &[4 * KIB, MIB, 5_000_012]),
+        download_new,
+    ),
+    Case::new("pinned", "up", pinned_sizes, |bench, bytes| {
         upload(bench, bytes, Form::Pinned)
     }),
-    case("pinned", "down", powers_of_four, |bench, bytes| {
+    Case::new("pinned", "down", pinned_sizes, |bench, bytes| {
         download(bench, bytes, Form::Pinned)
     }),
-    case("non_blocking", "up", some_sizes, |bench, bytes| {
-        upload(bench, bytes, Form::Owned)
-    }),
-    case("non_blocking", "down", some_sizes, |bench, bytes| {
-        download(bench, bytes, Form::Owned)
-    }),
-    case("round_trip", "", round_trip_sizes, |bench, bytes| {
-        round_trip(bench, bytes, false)
-    }),
-    case(
-        "stream",
+    // A driver picks poor work-groups for a length with no small factors, so these have some.
+    Case::new(
+        "round_trip",
         "",
-        |bench| {
-            if bench.quick {
-                vec![256 * MIB]
-            } else {
-                vec![64 * MIB, 256 * MIB, GIB]
-            }
-        },
-        |bench, bytes| round_trip(bench, bytes, true),
+        |bench| bench.sizes(&[MIB, 64 * MIB], &[4 * KIB, 4885 * KIB]),
+        round_trip,
     ),
 ];
 
-const fn case(
-    name: &'static str,
-    variant: &'static str,
-    sizes: fn(&Bench) -> Vec<usize>,
-    measure: fn(&Bench, usize) -> Result<Timing>,
-) -> Case {
-    Case {
-        name,
-        variant,
-        sizes,
-        measure,
-    }
-}
-
-fn powers_of_four(bench: &Bench) -> Vec<usize> {
-    if bench.quick {
-        return vec![4 * KIB, 64 * MIB];
-    }
-    (6..=15).map(|power| 1 << (2 * power)).collect()
-}
-
 fn every_size(bench: &Bench) -> Vec<usize> {
-    if bench.quick {
-        return vec![4 * KIB, MIB, 5_000_012, 64 * MIB, GIB];
-    }
-    let mut sizes = powers_of_four(bench);
-    sizes.extend([100_004, 2 * MIB, 5_000_012, 8 * MIB, 100_000_004]);
-    sizes.sort_unstable();
-    sizes
+    let more = [64 * KIB, 256 * KIB, 2 * MIB, 4 * MIB, 16 * MIB, 256 * MIB];
+    bench.sizes(&[4 * KIB, MIB, 5_000_012, 64 * MIB], &more)
 }
 
-fn some_sizes(bench: &Bench) -> Vec<usize> {
-    if bench.quick {
-        return vec![256 * MIB];
-    }
-    vec![
-        4 * KIB,
-        100_004,
-        MIB,
-        5_000_012,
-        16 * MIB,
-        64 * MIB,
-        256 * MIB,
-    ]
-}
-
-/// A driver picks poor work-groups for a length with no small factors, so these have some.
-fn round_trip_sizes(bench: &Bench) -> Vec<usize> {
-    if bench.quick {
-        return vec![MIB, if bench.is_cpu { 256 * MIB } else { GIB }];
-    }
-    vec![
-        4 * KIB,
-        99 * KIB,
-        MIB,
-        4885 * KIB,
-        16 * MIB,
-        64 * MIB,
-        256 * MIB,
-        GIB,
-    ]
+fn pinned_sizes(bench: &Bench) -> Vec<usize> {
+    bench.sizes(&[4 * KIB, 64 * MIB], &[64 * KIB, MIB, 4 * MIB, 16 * MIB])
 }
 
 /// Data with no zeros and no period.
@@ -128,8 +65,6 @@ enum Form {
     Blocking,
     /// Every entrant uses pinned memory: the rivals' is pinned by hand.
     Pinned,
-    /// Ours starts a transfer and waits for it. The rivals block, which is no slower.
-    Owned,
 }
 
 fn upload(bench: &Bench, bytes: usize, form: Form) -> Result<Timing> {
@@ -164,7 +99,7 @@ fn upload(bench: &Bench, bytes: usize, form: Form) -> Result<Timing> {
             Ok(took)
         }))
     }
-    let (queue, data) = (&bench.queue, Arc::new(pattern(bytes)));
+    let (queue, data) = (&bench.queue, pattern(bytes));
     let out = RefCell::new(vec![0; data.len()]);
     let pinned = (form == Form::Pinned)
         .then(|| PinnedVec::from_slice(queue.context(), &data))
@@ -175,14 +110,7 @@ fn upload(bench: &Bench, bytes: usize, form: Form) -> Result<Timing> {
             queue.fill(&mut buffer, 0)?;
         }
         let (_, took) = time(|| {
-            match form {
-                Form::Owned => drop(
-                    queue
-                        .write_owned(&mut buffer, Shared(data.clone()))?
-                        .wait()?,
-                ),
-                _ => queue.write(&mut buffer, pinned.as_deref().unwrap_or(&data))?,
-            }
+            queue.write(&mut buffer, pinned.as_deref().unwrap_or(&data))?;
             queue.finish()
         })?;
         if check {
@@ -192,15 +120,6 @@ fn upload(bench: &Bench, bytes: usize, form: Form) -> Result<Timing> {
         Ok(took)
     });
     bench.race(with_rivals!(bench, ours, rival(&data, &out, form)))
-}
-
-/// Lets an owned transfer use the very `Vec` that the rivals do.
-struct Shared(Arc<Vec<u32>>);
-
-impl AsRef<[u32]> for Shared {
-    fn as_ref(&self) -> &[u32] {
-        &self.0
-    }
 }
 
 fn download(bench: &Bench, bytes: usize, form: Form) -> Result<Timing> {
@@ -228,29 +147,14 @@ fn download(bench: &Bench, bytes: usize, form: Form) -> Result<Timing> {
     let buffer = Buffer::from_slice(queue, &data)?;
     let ours = Entrant::new(OURS, |check| {
         let mut plain = out.borrow_mut();
-        match &mut pinned {
-            Some(pinned) => filling(&mut pinned[..], &data, check, |out| {
-                Ok(queue.read(&buffer, out)?)
-            }),
-            None => filling(&mut *plain, &data, check, |out| {
-                match form {
-                    Form::Owned => {
-                        let transfer = queue
-                            .read_owned(&buffer, mem::take(out))
-                            .map_err(|refused| refused.error)?;
-                        *out = transfer.wait()?;
-                    }
-                    _ => queue.read(&buffer, out)?,
-                }
-                Ok(())
-            }),
-        }
+        let out = pinned.as_deref_mut().unwrap_or(&mut plain);
+        filling(out, &data, check, |out| Ok(queue.read(&buffer, out)?))
     });
     bench.race(with_rivals!(bench, ours, rival(&data, &out, form)))
 }
 
 /// Times `work`, which is to make `out` equal to `expected`.
-fn filling<O: AsMut<[u32]> + ?Sized>(
+pub fn filling<O: AsMut<[u32]> + ?Sized>(
     out: &mut O,
     expected: &[u32],
     check: bool,
@@ -294,8 +198,8 @@ fn download_new(bench: &Bench, bytes: usize) -> Result<Timing> {
 }
 
 /// Adds one to each element of a `Vec`. The rivals' buffers exist beforehand. On a CPU, ours
-/// works in place unless it is `streamed`.
-fn round_trip(bench: &Bench, bytes: usize, streamed: bool) -> Result<Timing> {
+/// works in place.
+fn round_trip(bench: &Bench, bytes: usize) -> Result<Timing> {
     fn rival<'a, R: Rival>(
         rival: &'a R,
         data: &'a [u32],
@@ -318,12 +222,9 @@ fn round_trip(bench: &Bench, bytes: usize, streamed: bool) -> Result<Timing> {
     let (queue, data) = (&bench.queue, pattern(bytes));
     let expected = Vec::from_iter(data.iter().map(|value| value.wrapping_add(1)));
     let out = RefCell::new(vec![0; data.len()]);
-    let (mut bump, mut affine) = (
-        bench.program.kernel("bump")?,
-        bench.program.kernel("affine")?,
-    );
+    let mut bump = bench.program.kernel("bump")?;
     let (data, expected, shared) = (&data, &expected, &out);
-    let ours = if bench.is_cpu && bytes >= MIB && !streamed {
+    let ours = if bench.is_cpu && bytes >= MIB {
         Entrant::new(OURS, move |check| {
             let mut out = shared.borrow_mut();
             if check {
@@ -340,20 +241,6 @@ fn round_trip(bench: &Bench, bytes: usize, streamed: bool) -> Result<Timing> {
                 same(&out, expected)?;
             }
             Ok(took)
-        })
-    } else if streamed {
-        let mut stream = Stream::new(queue.context())?;
-        Entrant::new(OURS, move |check| {
-            filling(&mut *shared.borrow_mut(), expected, check, |out| {
-                // SAFETY: work-item i touches element i of two views of `chunk.len` elements.
-                Ok(stream.run(data, out, |chunk| unsafe {
-                    affine.launch(
-                        chunk.queue,
-                        chunk.len,
-                        (chunk.output, chunk.input, 1u32, 1u32),
-                    )
-                })?)
-            })
         })
     } else {
         let mut buffer = Buffer::zeroed(queue, data.len())?;

@@ -8,7 +8,7 @@ use cl_hl::{Buffer, Context, Device, Program, Queue};
 use crate::{
     Bench, Case, KIB,
     race::{Entrant, OURS, Timing, time},
-    rivals::{Ocl, Opencl3, Raw, Rival},
+    rivals::{Opencl3, Rival},
     transfers::{pattern, same},
 };
 
@@ -55,15 +55,8 @@ fn measure(bench: &Bench, _: usize) -> Result<Timing> {
             ))
         })
     };
-    // Starting a process on a GPU takes a second, so the quick run has only one rival.
-    let names = [OURS, Opencl3::NAME, Ocl::NAME, Raw::NAME];
-    bench.race(
-        names
-            .into_iter()
-            .take(if bench.quick { 2 } else { 4 })
-            .map(entrant)
-            .collect(),
-    )
+    // Starting a process on a GPU takes a second, and the peers make the same calls.
+    bench.race(vec![entrant(OURS), entrant(Opencl3::NAME)])
 }
 
 /// Is the child process: builds, launches, checks, and prints the seconds.
@@ -96,8 +89,6 @@ pub fn once(entrant: &str, cache: &Path) -> Result<()> {
             (queue.read_to_vec(&buffer)?, took)
         }
         Opencl3::NAME => rival::<Opencl3>(&queue, &source, &data)?,
-        Ocl::NAME => rival::<Ocl>(&queue, &source, &data)?,
-        Raw::NAME => rival::<Raw>(&queue, &source, &data)?,
         _ => bail!("no entrant is named {entrant:?}"),
     };
     same(

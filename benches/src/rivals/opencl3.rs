@@ -16,8 +16,8 @@ use opencl3::{
 use super::{Mapping, Pinned, Rival};
 
 pub struct Opencl3 {
-    queue: CommandQueue,
-    context: Context,
+    pub queue: CommandQueue,
+    pub context: Context,
 }
 
 impl Rival for Opencl3 {
