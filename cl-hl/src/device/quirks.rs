@@ -97,8 +97,6 @@ quirks! {
     fill_counts_in_32_bits: Nvidia,
     /// Releasing a sub-buffer while another thread uses its parent crashes.
     sub_buffer_release_races: Nvidia | Pocl(6..),
-    /// An unmap is refused while two others of the same address are pending.
-    refuses_third_pending_unmap: IntelCpu,
     /// A pipe is written one packet past the end of its memory.
     pipes_overrun: IntelCpu,
     /// A launch takes no reference to a sampler, or to a 1D image over a buffer.

@@ -18,10 +18,7 @@ impl Job<'_, '_> {
         workers: &Workers,
     ) -> Option<Result<M::Done>> {
         let (host, core) = (self.host, &queue.core);
-        let may_stay_mapped = host.access == Access::Read
-            && core.context().waits_on_user_event()
-            && core.device.quirks().refuses_third_pending_unmap;
-        if may_stay_mapped || !self.target.can_map(host.access) {
+        if !self.target.can_map(host.access) {
             return None;
         }
         // Once memory has been brought to a queue, it is ready there unless it is split or mapped.

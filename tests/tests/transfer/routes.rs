@@ -317,22 +317,6 @@ fn a_refused_transfer_leaves_nothing_waiting_on_its_user_event() {
 }
 
 #[test]
-fn a_read_beside_an_open_user_event_needs_no_unmap_that_may_be_refused() {
-    if !has_user_events() {
-        return;
-    }
-    let fixture = on(TransferRoute::Mapped);
-    let (queue, held) = (&fixture.queue, Queue::new(&fixture.context).unwrap());
-    let (buffer, mut out) = (Buffer::from_slice(queue, &[5u8; 99]).unwrap(), [0; 99]);
-    let user = UserEvent::new(&fixture.context).unwrap();
-    held.wait_for(&[user.event()]).unwrap();
-    let read = queue.after(&[]).read(&buffer, &mut out).unwrap();
-    user.complete().unwrap();
-    let is_direct = read.command_type().unwrap() == cl_hl::CommandType::ReadBuffer;
-    assert_eq!((out, is_direct), ([5; 99], runtime() == Runtime::Intel));
-}
-
-#[test]
 fn a_loop_of_non_blocking_uploads_and_sorts_reuses_the_pool_as_on_the_direct_route() {
     let fixture = setup();
     let rounds = if runtime() == Runtime::Oclgrind {
