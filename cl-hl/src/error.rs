@@ -179,7 +179,6 @@ impl Error {
 
     /// Ends the message with how to put it right.
     #[cold]
-    #[allow(dead_code)]
     pub(crate) fn with_advice(mut self, advice: impl fmt::Display) -> Self {
         self.0.advice = advice.to_string();
         self

@@ -1,8 +1,8 @@
 //! Views, maps and other code's commands on a driver that counts objects and calls.
 
-use cl_hl::*;
+use cl_hl::{cl_core::cl_sys::CL_INVALID_VALUE, *};
 use cl_tests::{
-    Fixture,
+    Fixture, refused,
     scripted::{Config, Driver, sweep},
 };
 
@@ -89,6 +89,27 @@ fn memory_that_is_at_home_is_lent_to_other_code_with_no_driver_call() -> Result<
     driver.take_calls();
     assert_eq!(f.queue.raw_write(&mut buffer)?, f.queue.raw_read(&buffer)?);
     assert_eq!(driver.calls(), [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn a_fill_of_several_steps_changes_nothing_or_says_that_it_may_have() -> Result<()> {
+    let driver = Driver::new(Config::default());
+    let f = Fixture::scripted(&driver)?;
+    let mut buffer = Buffer::<[u8; 3]>::zeroed(&f.queue, 100_000)?;
+    let (front, mut back) = buffer.split_at_mut(1)?;
+    let (guard, never) = (f.queue.map(&front)?, UserEvent::new(&f.context)?);
+    let refusal = refused(
+        f.queue.after(&[never.event()]).fill(&mut back, [1, 2, 3]),
+        &["mapped"],
+    );
+    assert!(!refusal.to_string().contains("partly"));
+    // Nothing waits on the event, so dropping it poisons nothing.
+    drop((guard, never));
+    assert!(f.queue.read_to_vec(&buffer)? == [[0; 3]; 100_000]);
+
+    driver.fail_call("clEnqueueCopyBuffer", CL_INVALID_VALUE);
+    refused(f.queue.fill(&mut buffer, [1, 2, 3]), &["partly written"]);
     Ok(())
 }
 

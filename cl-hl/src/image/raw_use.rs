@@ -28,7 +28,7 @@ pub struct RawRegion {
 
 impl<P> Region<'_, P> {
     fn raw_on(self, queue: &Queue, access: Access) -> Result<RawRegion> {
-        queue.order(self.usage(access)).map(|()| RawRegion {
+        queue.order(&[self.usage(access)]).map(|()| RawRegion {
             mem: self.image.memory.raw(),
             origin: self.origin,
             size: self.size,

@@ -5,7 +5,15 @@ use std::ptr;
 use cl_core::{Events, Owned, call};
 
 use super::{Command, Step};
-use crate::{Mode, Queue, Result, queue::Slot};
+use crate::{
+    Error, Mode, Queue, Result,
+    queue::{Ending, Slot, UNRECORDED, Use, mark},
+};
+
+/// Adds to the error of a command of several steps that some of them may have run.
+pub(crate) fn partly_written(error: Error) -> Error {
+    error.with_advice("the destination may be partly written")
+}
 
 impl<M: Mode> Queue<M> {
     #[inline]
@@ -13,13 +21,35 @@ impl<M: Mode> Queue<M> {
         match command.steps() {
             [] => self.enqueue_nothing(command.uses()),
             [only] => self.run_step(command, only),
-            steps => self.sequence(|queue| {
-                steps.iter().try_for_each(|step| match step {
-                    Step::Barrier => queue.core.fence(),
-                    step => queue.run_step(command, step),
-                })
-            }),
+            steps => self.run_several(command, steps),
         }
+    }
+
+    /// Makes the checks of a command with these uses, and orders the queue as for one.
+    ///
+    /// A command of several steps does this first, so that a refused one leaves nothing behind its
+    /// wait list.
+    pub(crate) fn order(&self, uses: &[Use<'_>]) -> Result<()> {
+        // Behind an open user event, every command must have an event of its own.
+        let nothing = |slot: Slot<'_>| match slot.events.done {
+            Some(_) => mark(slot),
+            None => Ok(()),
+        };
+        (self
+            .core
+            .submit(UNRECORDED, &[], Ending::Unseen, uses, nothing))
+        .map(drop)
+    }
+
+    fn run_several(&self, command: &Command<'_>, steps: &[Step<'_>]) -> Result<M::Done> {
+        self.order(command.uses())?;
+        let done = self.sequence(|queue| {
+            steps.iter().try_for_each(|step| match step {
+                Step::Barrier => queue.core.fence(),
+                step => queue.run_step(command, step),
+            })
+        });
+        done.map_err(partly_written)
     }
 
     #[inline]

@@ -20,6 +20,7 @@ pub use buffer::Buffer;
 pub use builder::BufferBuilder;
 pub(crate) use builder::allocation_size;
 pub(crate) use command::{Command, Corner, Linear, Offset, Step};
+pub(crate) use enqueue::partly_written;
 pub use guard::{Mapped, MappedMut};
 pub(crate) use mapping::{Mappable, Mapping, Placement, map_flags};
 pub use object::{ClMem, GlObjectInfo};

@@ -4,10 +4,7 @@ use bytemuck::Pod;
 use cl_core::cl_sys::cl_mem;
 
 use super::{AsView, AsViewMut, Buffer, View};
-use crate::{
-    Queue, Result,
-    queue::{Access, UNRECORDED, Use, mark},
-};
+use crate::{Queue, Result, queue::Access};
 
 /// What [`Queue::raw_read`] takes: a buffer, an image or shared memory, or a part of one.
 ///
@@ -84,20 +81,11 @@ impl Queue {
     pub fn raw_write<O, W: RawWrite<O>>(&self, memory: &mut W) -> Result<W::Raw> {
         memory.write_on(self)
     }
-
-    /// Makes the checks of a command with this use, and orders the queue as for one.
-    pub(crate) fn order(&self, usage: Use<'_>) -> Result<()> {
-        // Behind an open user event, every command must have an event of its own.
-        self.enqueue(UNRECORDED, &[usage], |slot| match slot.events.done {
-            Some(_) => mark(slot),
-            None => Ok(()),
-        })
-    }
 }
 
 impl<T> View<'_, T> {
     fn raw_on(self, queue: &Queue, access: Access) -> Result<RawView> {
-        queue.order(self.usage(access)).map(|()| RawView {
+        queue.order(&[self.usage(access)]).map(|()| RawView {
             mem: self.raw(),
             offset: self.start(),
             len: self.len(),

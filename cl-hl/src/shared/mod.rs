@@ -110,7 +110,7 @@ impl<T: Pod> Shared<T> {
             )));
         }
         let memory = Allocation::describe(queue, kind)?;
-        queue.order(memory.usage(&queue.core, Access::Write)?)?;
+        queue.order(&[memory.usage(&queue.core, Access::Write)?])?;
         queue.core.fence()?;
         let memory = memory.own::<T>(raw.cast(), bytes as usize)?;
         Ok(Self::new(memory, len))

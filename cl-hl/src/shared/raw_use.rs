@@ -25,7 +25,7 @@ pub struct RawShared<T> {
 
 impl<T> SharedView<'_, T> {
     fn pointer_on(self, queue: &Queue, access: Access) -> Result<RawShared<T>> {
-        queue.order(self.memory.usage(&queue.core, access)?)?;
+        queue.order(&[self.memory.usage(&queue.core, access)?])?;
         Ok(RawShared {
             ptr: self.address().cast(),
             len: self.len(),

@@ -21,9 +21,6 @@ use crate::{
     shared::is_in_mapping,
 };
 
-/// What an error says once a transfer of several steps has begun.
-pub(super) const PARTLY_WRITTEN: &str = "the destination may be partly written";
-
 /// The device's side of a transfer: a box of a buffer, of an image or of shared memory.
 pub(super) trait Target {
     /// Makes the one driver call that moves a part of the box.
@@ -116,14 +113,6 @@ impl<M: Mode> Queue<M> {
         // SAFETY: the download has written every element.
         unsafe { out.set_len(len) };
         Ok(out)
-    }
-
-    /// Makes the checks of a command, and orders the queue behind the memory's other users. A
-    /// command of several steps does this first, so that a refused one leaves nothing behind its
-    /// wait list.
-    pub(super) fn admit(&self, uses: &[Use<'_>]) -> Result<()> {
-        let plain = self.plain();
-        uses.iter().try_for_each(|&usage| plain.order(usage))
     }
 
     fn populate<T>(&self, memory: &mut [MaybeUninit<T>]) {

@@ -2,12 +2,8 @@
 
 use cl_core::types::MapFlags;
 
-use super::{
-    copy::HostCopy,
-    job::{Job, PARTLY_WRITTEN},
-    workers::Workers,
-};
-use crate::{Mode, Queue, Result, queue::Access};
+use super::{copy::HostCopy, job::Job, workers::Workers};
+use crate::{Mode, Queue, Result, memory::partly_written, queue::Access};
 
 impl Job<'_, '_> {
     /// Returns `None`, having moved nothing, if the memory cannot be mapped, or not without
@@ -23,7 +19,7 @@ impl Job<'_, '_> {
         }
         // Once memory has been brought to a queue, it is ready there unless it is split or mapped.
         if !self.usage.is_ready_on(core) {
-            if let Err(error) = queue.admit(&[self.usage]) {
+            if let Err(error) = queue.order(&[self.usage]) {
                 return Some(Err(error));
             }
             self.usage.is_ready_on(core).then_some(())?;
@@ -40,7 +36,7 @@ impl Job<'_, '_> {
             // SAFETY: the box is mapped, and the slice borrowed, until the ticket has been dropped.
             drop(unsafe { copy.start(workers) });
             let ended = mapping.end().and_then(|()| queue.core.flush());
-            ended.map_err(|error| error.with_detail(PARTLY_WRITTEN))
+            ended.map_err(partly_written)
         }))
     }
 }

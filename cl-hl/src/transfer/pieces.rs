@@ -3,10 +3,10 @@
 //! NVIDIA's driver wants space for the padding behind a rectangle's last element. Such a rectangle
 //! goes in pieces, down to single rows, which are plain ranges.
 
-use super::job::PARTLY_WRITTEN;
 use crate::{
     Error, Event, Mode, Queue, Result, Status,
     geometry::{Layout, Part},
+    memory::partly_written,
     queue::expect_event,
 };
 
@@ -29,7 +29,7 @@ pub(super) fn enqueue<M: Mode>(
         event = Some(all.sequence(|queue| halves(queue, whole, piece))?);
         Ok(())
     });
-    done.map_err(|error| error.with_detail(PARTLY_WRITTEN))?;
+    done.map_err(partly_written)?;
     expect_event(event)
 }
 

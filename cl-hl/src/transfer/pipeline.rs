@@ -5,11 +5,14 @@ use std::{collections::VecDeque, sync::Arc};
 
 use super::{
     copy::HostCopy,
-    job::{Job, PARTLY_WRITTEN},
+    job::Job,
     staging::{BLOCK_BYTES, Lease, Staging},
     workers::{Ticket, Workers},
 };
-use crate::{Event, Mode, Queue, Result, event::Unknown, geometry::Part, queue::Access};
+use crate::{
+    Event, Mode, Queue, Result, event::Unknown, geometry::Part, memory::partly_written,
+    queue::Access,
+};
 
 /// The slots of a full ring. A device writes a slot at half the speed until it has left the caches
 /// of the cores that emptied it, so the ring is larger than overlap alone would need.
@@ -52,7 +55,7 @@ impl Job<'_, '_> {
     ) -> Option<Result<M::Done>> {
         let chunk = chunk.min(BLOCK_BYTES).max(self.host.memory.layout.element);
         (chunk <= BLOCK_BYTES).then_some(())?;
-        if let Err(error) = queue.admit(&[self.usage]) {
+        if let Err(error) = queue.order(&[self.usage]) {
             return Some(Err(error));
         }
         staging.workers.wake();
@@ -72,7 +75,7 @@ impl Job<'_, '_> {
             Access::Write => pipeline.upload(queue),
             Access::Read => pipeline.download(queue),
         });
-        Some(done.map_err(|error| error.with_detail(PARTLY_WRITTEN)))
+        Some(done.map_err(partly_written))
     }
 }
 

@@ -109,7 +109,7 @@ impl<M: Mode> Queue<M> {
         };
         let scratch = Buffer::<T>::uninit(self.context(), len)?;
         let [there, back] = copy.through(scratch.as_view())?;
-        self.admit(&[copy.from.usage, copy.to.usage])?;
+        self.order(&[copy.from.usage, copy.to.usage])?;
         self.sequence(|queue| {
             there.enqueue(queue)?;
             queue.core.fence()?;
