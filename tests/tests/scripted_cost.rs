@@ -17,6 +17,13 @@ static ALLOCATOR: CountingAllocator = CountingAllocator;
 const SOURCE: &str =
     "kernel void f(global float* y, global const float* x, float a, local int* tile) {}";
 
+cl_hl::kernels! {
+    // SAFETY: the kernel does nothing.
+    unsafe struct Kernels = SOURCE {
+        safe fn f(y: &mut [f32], x: &[f32], a: f32, tile: Local<i32>) over 4 where x.len() <= y.len();
+    }
+}
+
 /// A driver whose blocking calls are known to report a failed command, so that they need no event.
 fn trusted() -> Config {
     Config {
@@ -149,6 +156,13 @@ fn no_kind_of_launch_makes_an_allocation_or_an_extra_driver_call() -> Result<()>
             args.push(tile);
             observe("a list", &mut || kernel.launch(queue, 4, &args));
         }
+        let kernels = Kernels::new(&f.context)?;
+        observe("a typed call", &mut || {
+            kernels.f(queue, &mut y, &x, 2.0, tile)
+        });
+        observe("a typed call on a view", &mut || {
+            kernels.f(queue, &mut y, &x.slice(256..)?, 2.0, tile)
+        });
     }
     Ok(())
 }

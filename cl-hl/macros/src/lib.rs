@@ -1,6 +1,7 @@
 //! The procedural macros of `cl-hl`. Use them through that crate.
 
 mod cl_type;
+mod kernels;
 
 use proc_macro::TokenStream;
 
@@ -17,6 +18,15 @@ use proc_macro::TokenStream;
 pub fn derive_cl_type(input: TokenStream) -> TokenStream {
     let derived = syn::parse(input).and_then(cl_type::derive);
     derived
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Expands `cl_hl::kernels!`, which puts the path of its crate before the block.
+#[proc_macro]
+pub fn kernels(input: TokenStream) -> TokenStream {
+    let expanded = kernels::expand(input.into());
+    expanded
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

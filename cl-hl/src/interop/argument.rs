@@ -2,7 +2,7 @@
 
 use super::Acquired;
 use crate::{
-    ClMem, KernelArg,
+    AsKernelSlice, AsKernelSliceMut, ClMem, KernelArg, KernelSlice, KernelSliceMut,
     command_buffer::Lend,
     queue::{Access, Use},
 };
@@ -15,6 +15,18 @@ where
     fn into_arg(self) -> impl KernelArg {
         // An `impl KernelArg` cannot be used to move the object out of its guard.
         &mut *self.object
+    }
+}
+
+impl<E, T: ClMem + AsKernelSlice<E>> AsKernelSlice<E> for Acquired<'_, T> {
+    fn as_kernel_slice(&self) -> KernelSlice<'_, E> {
+        self.object.as_kernel_slice()
+    }
+}
+
+impl<E, T: ClMem + AsKernelSliceMut<E>> AsKernelSliceMut<E> for Acquired<'_, T> {
+    fn as_kernel_slice_mut(&mut self) -> KernelSliceMut<'_, E> {
+        self.object.as_kernel_slice_mut()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::Binder;
+use super::{Binder, Declared};
 use crate::{Result, signature::Kind};
 
 /// One argument of [`Kernel::launch`](super::Kernel::launch).
@@ -74,6 +74,14 @@ pub trait Bind {
     fn is_linked(&self) -> bool {
         false
     }
+
+    /// Describes the type as the parameter of a declared kernel.
+    fn declared() -> Declared
+    where
+        Self: Sized,
+    {
+        Declared::open()
+    }
 }
 
 /// Implements [`KernelArg`] for types that implement [`Bind`] themselves.
@@ -107,6 +115,10 @@ impl<T: Pod> Bind for T {
         binder.expect::<T>(Kind::Value)?;
         // SAFETY: the parameter is a value: checked, or else part of the launch's contract.
         unsafe { binder.set(self) }
+    }
+
+    fn declared() -> Declared {
+        Declared::new::<T>(Kind::Value, false)
     }
 }
 

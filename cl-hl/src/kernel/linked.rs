@@ -7,7 +7,7 @@ use cl_core::{
     cl_sys::{self, cl_kernel, cl_mutable_dispatch_exec_info_khr},
 };
 
-use super::{Bind, Binder, KernelArg};
+use super::{Bind, Binder, Declared, KernelArg};
 use crate::{Result, Shared, queue::Access, shared::Allocation};
 
 /// Passes an argument, and declares the [allocations](Links) that its pointers lead to.
@@ -52,6 +52,10 @@ impl<A: Bind, L: Links> Bind for Linked<A, L> {
     #[inline(always)]
     fn is_linked(&self) -> bool {
         true
+    }
+
+    fn declared() -> Declared {
+        A::declared()
     }
 }
 

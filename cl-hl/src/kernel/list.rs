@@ -34,9 +34,7 @@ pub trait BindAll {
 }
 
 /// An argument and those after it, which end with `()`.
-#[doc(hidden)]
-#[derive(Debug)]
-pub(crate) struct Then<A, Rest>(pub A, pub Rest);
+pub struct Then<A, Rest>(pub A, pub Rest);
 
 impl<A: KernelArg, Rest: KernelArgs> KernelArgs for Then<A, Rest> {
     #[inline(always)]

@@ -12,6 +12,7 @@ mod pointers;
 mod queries;
 mod range;
 mod refusals;
+mod typed;
 
 use std::{fmt, sync::Arc};
 
@@ -28,6 +29,8 @@ pub use list::{Args, KernelArgs};
 pub use pointers::{Local, Null, Parent};
 pub use queries::{SubGroupInfo, WorkGroupInfo};
 pub use range::{DynRange, Extent, NdRange};
+use typed::Declared;
+pub use typed::{__kernels, AsKernelSlice, AsKernelSliceMut, KernelSlice, KernelSliceMut};
 
 use crate::{
     Context, Parameter, Program, Result, context::Held, raw::raw_handle, signature::Signature,

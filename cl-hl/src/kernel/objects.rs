@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Bind, Binder, args::bound_directly, refusals};
+use super::{Bind, Binder, Declared, args::bound_directly, refusals};
 use crate::{
-    DeviceQueue, Error, ErrorKind, Image, KernelArg, MemFlags, Pipe, Result, Sampler, UntypedImage,
+    DeviceQueue, Error, ErrorKind, Image, KernelArg, MemFlags, MemObjectType, Pipe, Result,
+    Sampler, UntypedImage,
     queue::{Access, Use},
     signature::Kind,
 };
@@ -51,6 +52,10 @@ impl<P: 'static> Bind for &Image<P> {
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
         self.bind_as(binder, Access::Read)
     }
+
+    fn declared() -> Declared {
+        declared_image::<P>(false)
+    }
 }
 
 impl<P: 'static> Bind for &mut Image<P> {
@@ -58,6 +63,22 @@ impl<P: 'static> Bind for &mut Image<P> {
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
         self.bind_as(binder, Access::Write)
     }
+
+    fn declared() -> Declared {
+        declared_image::<P>(true)
+    }
+}
+
+/// Only a launch knows the image's type, so the comparison with the source ignores this one.
+fn declared_image<P: 'static>(mutable: bool) -> Declared {
+    let image_type = MemObjectType::Image2d;
+    Declared::new::<P>(
+        Kind::Image {
+            image_type,
+            mutable,
+        },
+        mutable,
+    )
 }
 
 impl KernelArg for &UntypedImage {
@@ -87,6 +108,10 @@ impl Bind for &Sampler {
         // SAFETY: the sampler is live and of the kernel's context, and the parameter is a sampler.
         unsafe { binder.set(&self.as_raw()) }
     }
+
+    fn declared() -> Declared {
+        Declared::new::<Sampler>(Kind::Sampler, false)
+    }
 }
 
 impl<T: 'static> Bind for &mut Pipe<T> {
@@ -99,6 +124,14 @@ impl<T: 'static> Bind for &mut Pipe<T> {
         binder.uses(Use::new(&self.memory.tracker, Access::Write))?;
         // SAFETY: the pipe is live and of the kernel's context, and the parameter is a pipe.
         unsafe { binder.set(&self.as_raw()) }
+    }
+
+    fn declared() -> Declared {
+        match size_of::<T>() as u32 {
+            // Only a launch knows the size of an untyped pipe's packets.
+            0 => Declared::open(),
+            packet_size => Declared::new::<T>(Kind::Pipe { packet_size }, true),
+        }
     }
 }
 
@@ -115,5 +148,9 @@ impl Bind for &DeviceQueue {
         }
         // SAFETY: the queue is live and of the kernel's context, and the parameter is a `queue_t`.
         unsafe { binder.set(&self.as_raw()) }
+    }
+
+    fn declared() -> Declared {
+        Declared::new::<DeviceQueue>(Kind::DeviceQueue, false)
     }
 }

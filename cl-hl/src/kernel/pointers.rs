@@ -4,10 +4,10 @@ use std::{fmt, marker::PhantomData};
 
 use bytemuck::Pod;
 
-use super::{Bind, Binder, args::bound_directly};
+use super::{Bind, Binder, Declared, args::bound_directly};
 use crate::{
     AsShared, AsView, Buffer, HostBuffer, Result, Shared, SharedView, SharedViewMut, View, ViewMut,
-    queue::Access,
+    queue::Access, signature::Kind,
 };
 
 /// Passes the whole buffer behind a view, so that the view may start anywhere.
@@ -42,6 +42,10 @@ macro_rules! pointers {
             fn bind<'a>(&'a self, $binder: &mut Binder<'a>) -> Result<()> {
                 let ($this, $access) = (self, Access::$how);
                 $bind
+            }
+
+            fn declared() -> Declared {
+                Declared::new::<T>(Kind::Pointer, Access::$how == Access::Write)
             }
         }
 
@@ -125,6 +129,10 @@ impl<T: Pod> Bind for Local<T> {
     #[inline(always)]
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<()> {
         binder.set_local::<T>(self.len)
+    }
+
+    fn declared() -> Declared {
+        Declared::new::<T>(Kind::Local, false)
     }
 }
 

@@ -7,3 +7,6 @@ mod limits;
 mod lists;
 mod ranges;
 mod tasks;
+mod typed;
+mod typed_arguments;
+mod typed_expressions;
