@@ -4,16 +4,18 @@ use std::{ffi::c_void, ptr};
 
 use bytemuck::Pod;
 use cl_core::{
-    Status, call,
+    Owned, Status, call,
     cl_sys::{
         CL_CONTEXT_D3D11_DEVICE_KHR, CL_D3D11_DEVICE_KHR, CL_PREFERRED_DEVICES_FOR_D3D11_KHR,
-        cl_context_properties, ext::KhrD3d11Sharing,
+        cl_context, cl_context_properties, cl_mem, ext::KhrD3d11Sharing,
     },
     types::MemFlags,
 };
 
 use super::{Foreign, owner::Owner, refused, shared_table};
-use crate::{Buffer, Context, ContextBuilder, Device, Image, Pixel, Platform, Result};
+use crate::{
+    Buffer, ClMem, Context, ContextBuilder, Device, Image, Pixel, Platform, Result, UntypedImage,
+};
 
 impl ContextBuilder {
     /// Lets the context share the resources of an `ID3D11Device`.
@@ -110,11 +112,11 @@ impl<T: Pod> Foreign<Buffer<T>> {
 /// `clCreateFromD3D11Texture2DKHR`, or its form for three dimensions.
 type CreateTexture = unsafe fn(
     &KhrD3d11Sharing,
-    cl_core::cl_sys::cl_context,
+    cl_context,
     u64,
     *mut c_void,
     u32,
-) -> cl_core::Result<cl_core::Owned<cl_core::cl_sys::cl_mem>>;
+) -> cl_core::Result<Owned<cl_mem>>;
 
 impl<P: Pixel> Foreign<Image<P>> {
     /// Shares one subresource, which is a mipmap level of an array slice, of an `ID3D11Texture2D`.
@@ -135,7 +137,7 @@ impl<P: Pixel> Foreign<Image<P>> {
     ) -> Result<Self> {
         let create = call::create_from_d3d11_texture2d_khr;
         // SAFETY: the caller vouches for a texture of two dimensions.
-        unsafe { Self::of_d3d11(create, context, flags, texture, subresource) }
+        unsafe { Self::of_d3d11(create, Image::wrap, context, flags, texture, subresource) }
     }
 
     /// Shares one mipmap level of an `ID3D11Texture3D`.
@@ -154,13 +156,37 @@ impl<P: Pixel> Foreign<Image<P>> {
     ) -> Result<Self> {
         let create = call::create_from_d3d11_texture3d_khr;
         // SAFETY: the caller vouches for a texture of three dimensions.
-        unsafe { Self::of_d3d11(create, context, flags, texture, subresource) }
+        unsafe { Self::of_d3d11(create, Image::wrap, context, flags, texture, subresource) }
     }
+}
 
+impl Foreign<UntypedImage> {
+    /// As [`from_d3d11_texture_2d`](Foreign::from_d3d11_texture_2d), for a texture of any format.
+    ///
+    /// # Errors
+    /// Fails if the context does not [share with Direct3D 11](ContextBuilder::share_d3d11), or the
+    /// driver refuses the texture.
+    ///
+    /// # Safety
+    /// As `from_d3d11_texture_2d`.
+    pub unsafe fn from_d3d11_texture_2d_untyped(
+        context: &Context,
+        flags: MemFlags,
+        texture: *mut c_void,
+        subresource: u32,
+    ) -> Result<Self> {
+        let (create, wrap) = (call::create_from_d3d11_texture2d_khr, UntypedImage::wrap);
+        // SAFETY: the caller vouches for a texture of two dimensions.
+        unsafe { Self::of_d3d11(create, wrap, context, flags, texture, subresource) }
+    }
+}
+
+impl<T: ClMem> Foreign<T> {
     /// # Safety
     /// `texture` is a live texture of the kind that `create` takes.
     unsafe fn of_d3d11(
         create: CreateTexture,
+        wrap: fn(Owned<cl_mem>) -> Result<T>,
         context: &Context,
         flags: MemFlags,
         texture: *mut c_void,
@@ -172,6 +198,6 @@ impl<P: Pixel> Foreign<Image<P>> {
             unsafe { create(&table, context.as_raw(), flags.bits(), texture, subresource) };
         let what = "Direct3D 11 texture and subresource";
         let handle = handle.map_err(refused(what, (texture, subresource), flags))?;
-        Ok(Self::new(Image::wrap(handle)?, Owner::D3d11(table)))
+        Ok(Self::new(wrap(handle)?, Owner::D3d11(table)))
     }
 }

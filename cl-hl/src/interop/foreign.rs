@@ -5,13 +5,13 @@ use std::{fmt, ops::Deref, sync::Arc};
 use super::owner::{ForeignApi, Owner};
 use crate::{
     AsRegion, AsRegionMut, AsView, AsViewMut, Buffer, ClMem, Event, Image, Mode, Queue, Region,
-    RegionMut, Result, View, ViewMut,
+    RegionMut, Result, UntypedImage, View, ViewMut,
     memory::{Memory, Sealed},
     queue::{Access, Ending, QueueCore, Slot, Use, expect_event},
     util::report,
 };
 
-/// A [`Buffer`] or an [`Image`] whose memory belongs to GL, Direct3D or another API.
+/// A [`Buffer`], an [`Image`] or an [`UntypedImage`] whose memory belongs to GL, Direct3D or another API.
 ///
 /// Commands reach it only through the guard that [`Queue::acquire`] returns. If that guard is
 /// forgotten, the object is released by the next acquire, or when this is dropped.
@@ -200,6 +200,20 @@ impl<P> Acquired<'_, Image<P>> {
     }
 }
 
+impl Acquired<'_, UntypedImage> {
+    /// Borrows a box of pixels for writing.
+    ///
+    /// # Errors
+    /// As [`Image::region`].
+    pub fn region_mut<const D: usize>(
+        &mut self,
+        origin: [usize; D],
+        size: [usize; D],
+    ) -> Result<RegionMut<'_, u8>> {
+        self.object.region_mut(origin, size)
+    }
+}
+
 impl<T: ClMem> Drop for Acquired<'_, T> {
     fn drop(&mut self) {
         self.state.release_in_drop(self.object.memory());
@@ -240,13 +254,13 @@ impl<T> AsViewMut<T> for Acquired<'_, Buffer<T>> {
     }
 }
 
-impl<P> AsRegion<P> for Acquired<'_, Image<P>> {
+impl<P, I: ClMem + AsRegion<P>> AsRegion<P> for Acquired<'_, I> {
     fn as_region(&self) -> Region<'_, P> {
         self.object.as_region()
     }
 }
 
-impl<P> AsRegionMut<P> for Acquired<'_, Image<P>> {
+impl<P, I: ClMem + AsRegionMut<P>> AsRegionMut<P> for Acquired<'_, I> {
     fn as_region_mut(&mut self) -> RegionMut<'_, P> {
         self.object.as_region_mut()
     }

@@ -1,6 +1,6 @@
 //! Sharing with OpenGL, through `cl_khr_gl_sharing` and `cl_khr_gl_event`.
 
-use std::{ffi::c_void, sync::Arc};
+use std::ffi::c_void;
 
 use bytemuck::Pod;
 use cl_core::{
@@ -19,6 +19,7 @@ use cl_core::{
 use super::{Foreign, owner::Owner, refused, shared_table, table};
 use crate::{
     Buffer, ClMem, Context, ContextBuilder, Device, Error, Event, Image, Pixel, Platform, Result,
+    UntypedImage,
 };
 
 /// A GL context, by the handles of its window system.
@@ -184,11 +185,8 @@ impl<T: Pod> Foreign<Buffer<T>> {
             unsafe { call::create_from_gl_buffer(&table, context.as_raw(), flags.bits(), name) };
         let handle = handle.map_err(refused("GL buffer", name, flags))?;
         // SAFETY: the reference is ours, and the caller vouches for the contents.
-        let mut buffer = unsafe { Buffer::from_raw(handle.into_raw()) }?;
-        if let Some(memory) = Arc::get_mut(&mut buffer.memory) {
-            memory.from_gl = true;
-        }
-        Ok(Self::new(buffer, Owner::Gl(table)))
+        let buffer = unsafe { Buffer::from_raw(handle.into_raw()) }?;
+        Ok(Self::of_gl(buffer, table))
     }
 }
 
@@ -209,11 +207,8 @@ impl<P: Pixel> Foreign<Image<P>> {
         level: i32,
         name: u32,
     ) -> Result<Self> {
-        let (table, raw) = (sharing(context)?, context.as_raw());
-        // SAFETY: the context is live and shares with GL.
-        let handle =
-            unsafe { call::create_from_gl_texture(&table, raw, flags.bits(), target, level, name) };
-        Self::of_gl_image(handle.map_err(refused("GL texture", name, flags))?, table)
+        let (handle, table) = texture(context, flags, target, level, name)?;
+        Ok(Self::of_gl(Image::wrap(handle)?, table))
     }
 
     /// Shares a GL renderbuffer.
@@ -232,10 +227,8 @@ impl<P: Pixel> Foreign<Image<P>> {
         let (table, raw) = (sharing(context)?, context.as_raw());
         // SAFETY: the context is live and shares with GL.
         let handle = unsafe { call::create_from_gl_renderbuffer(&table, raw, flags.bits(), name) };
-        Self::of_gl_image(
-            handle.map_err(refused("GL renderbuffer", name, flags))?,
-            table,
-        )
+        let handle = handle.map_err(refused("GL renderbuffer", name, flags))?;
+        Ok(Self::of_gl(Image::wrap(handle)?, table))
     }
 
     /// Returns the target that the texture was shared with.
@@ -263,11 +256,47 @@ impl<P: Pixel> Foreign<Image<P>> {
         // SAFETY: `self` keeps the object alive, and it came from GL.
         Ok(unsafe { info::query(TextureQuery(table, self.get()), param) }?)
     }
+}
 
-    fn of_gl_image(handle: Owned<cl_mem>, table: KhrGlSharing) -> Result<Self> {
-        let mut image = Image::wrap(handle)?;
-        image.memory.from_gl = true;
-        Ok(Self::new(image, Owner::Gl(table)))
+impl Foreign<UntypedImage> {
+    /// As [`from_gl_texture`](Foreign::from_gl_texture), for a texture of any format.
+    ///
+    /// # Errors
+    /// Fails if the context does not [share with GL](ContextBuilder::share_gl), or the driver
+    /// refuses the texture.
+    ///
+    /// # Safety
+    /// As `from_gl_texture`.
+    pub unsafe fn from_gl_texture_untyped(
+        context: &Context,
+        flags: MemFlags,
+        target: u32,
+        level: i32,
+        name: u32,
+    ) -> Result<Self> {
+        let (handle, table) = texture(context, flags, target, level, name)?;
+        Ok(Self::of_gl(UntypedImage::wrap(handle)?, table))
+    }
+}
+
+fn texture(
+    context: &Context,
+    flags: MemFlags,
+    target: u32,
+    level: i32,
+    name: u32,
+) -> Result<(Owned<cl_mem>, KhrGlSharing)> {
+    let (table, raw) = (sharing(context)?, context.as_raw());
+    // SAFETY: the context is live and shares with GL.
+    let handle =
+        unsafe { call::create_from_gl_texture(&table, raw, flags.bits(), target, level, name) };
+    Ok((handle.map_err(refused("GL texture", name, flags))?, table))
+}
+
+impl<T: ClMem> Foreign<T> {
+    fn of_gl(object: T, table: KhrGlSharing) -> Self {
+        object.memory().mark_from_gl();
+        Self::new(object, Owner::Gl(table))
     }
 }
 

@@ -33,7 +33,6 @@ pub struct Memory {
     pub(crate) tracker: Tracker,
     pub(crate) flags: MemFlags,
     /// Whether it was made from a GL object. Drivers crash on a GL query about any other.
-    pub(crate) from_gl: bool,
     is_from_gl: AtomicBool,
     /// Whether other code has had the handle, and may have commands on it that no tracker knows.
     has_escaped: AtomicBool,
@@ -47,7 +46,6 @@ impl Memory {
             handle: Held::new(handle, context),
             tracker: Tracker::new(context),
             flags,
-            from_gl: false,
             is_from_gl: AtomicBool::new(false),
             has_escaped: AtomicBool::new(false),
             read_maps: ReadMaps::default(),
@@ -272,7 +270,7 @@ pub trait ClMem: Sealed {
     /// Returns the GL object that it shares, or an error if this crate did not make it from one.
     #[doc(alias = "clGetGLObjectInfo")]
     fn gl_object_info(&self) -> Result<GlObjectInfo> {
-        if !(self.memory().from_gl || self.memory().is_from_gl.load(Ordering::Relaxed)) {
+        if !self.memory().is_from_gl.load(Ordering::Relaxed) {
             return Err(Error::invalid(
                 "the memory object was not created from a GL object",
             ));

@@ -91,6 +91,20 @@ fn direct3d_textures_are_typed_images() -> Result<()> {
 }
 
 #[test]
+fn a_direct3d_texture_of_any_format_is_read_and_written_as_bytes() -> Result<()> {
+    let driver = Driver::new(config());
+    let [queue, _] = d3d_queues(&driver)?;
+    // SAFETY: the scripted object has no other user.
+    let mut shared =
+        unsafe { Foreign::from_d3d11_texture_2d_untyped(queue.context(), FLAGS, handle(1), 0) }?;
+    let mut image = queue.acquire(&mut shared)?;
+    assert_eq!(image.pixel_size(), 4);
+    queue.write_image(&mut image.region_mut([1, 1], [1, 1])?, &[9; 4])?;
+    assert_eq!(queue.read_image_to_vec(&image)?[10..], [1, 1, 9, 9, 9, 9]);
+    Ok(())
+}
+
+#[test]
 fn every_call_of_sharing_with_direct3d_may_fail() {
     sweep("sharing with Direct3D", config(), |driver| {
         let [first, second] = d3d_queues(driver)?;

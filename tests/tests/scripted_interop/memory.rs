@@ -153,6 +153,20 @@ fn textures_renderbuffers_and_egl_images_are_typed_images() -> Result<()> {
 }
 
 #[test]
+fn a_gl_texture_of_any_format_is_read_as_bytes() -> Result<()> {
+    let driver = Driver::new(config());
+    let [queue, _] = gl_queues(&driver)?;
+    // SAFETY: the scripted object has no other user.
+    let mut shared =
+        unsafe { Foreign::from_gl_texture_untyped(queue.context(), FLAGS, 0x0de1, 0, 5) }?;
+    shared.gl_object_info()?;
+    let image = queue.acquire(&mut shared)?;
+    assert_eq!(image.format()?, Rgba8::FORMAT);
+    assert_eq!(queue.read_image_to_vec(&image)?, [5; 16]);
+    Ok(())
+}
+
+#[test]
 fn an_adopted_object_is_acquired_and_released_through_its_own_api() -> Result<()> {
     let driver = Driver::new(config());
     let [queue, _] = gl_queues(&driver)?;
