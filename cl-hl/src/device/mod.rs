@@ -10,7 +10,7 @@ mod select;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cl_core::cl_sys::cl_device_id;
 use cl_core::types::SvmCapabilities;
@@ -23,7 +23,10 @@ pub use quirks::Quirks;
 pub use report::DeviceReport;
 
 use crate::info::optional;
-use crate::{Error, ErrorKind, Result, util::at_least};
+use crate::{
+    Error, ErrorKind, Result,
+    util::{at_least, lock},
+};
 use platform::version_or_default;
 
 /// A GPU, CPU or accelerator, or a part of one. Cloning it makes no driver call.
@@ -218,6 +221,23 @@ impl Device {
     pub unsafe fn from_raw_retained(raw: cl_device_id) -> Result<Self> {
         // SAFETY: the device is live, and the reference handed over is the one just added.
         unsafe { Self::from_raw(Owned::from_raw_retained(raw)?.into_raw()) }
+    }
+
+    /// As [`from_raw_retained`](Self::from_raw_retained), but describes a root device only once,
+    /// since a plug-in may adopt its host's context for each frame.
+    ///
+    /// # Safety
+    /// `raw` is a live device.
+    pub(crate) unsafe fn of_adopted_context(raw: cl_device_id) -> Result<Self> {
+        static ROOTS: Mutex<Vec<Device>> = Mutex::new(Vec::new());
+        let mut roots = lock(&ROOTS);
+        if let Some(known) = roots.iter().find(|root| root.as_raw() == raw) {
+            return Ok(known.clone());
+        }
+        // SAFETY: the caller keeps the device alive.
+        let device = unsafe { Self::from_raw_retained(raw) }?;
+        roots.extend(device.0.split.is_none().then(|| device.clone()));
+        Ok(device)
     }
 
     /// Gives the flags of the device's driver.
