@@ -4,11 +4,11 @@ use std::{sync::mpsc, time::Duration};
 
 use cl_hl::{
     Buffer, ClMem, Context, Device, Event, Local, Pipe, Platform, Program, Queue, Result, Timeline,
-    UserEvent,
+    UserEvent, Version,
 };
 use cl_tests::{
     Fixture,
-    scripted::{Config, DeviceConfig, Driver, sweep},
+    scripted::{Config, Driver, sweep, sweep_profiles},
 };
 
 const SOURCE: &str = "
@@ -16,15 +16,17 @@ kernel void add(global int* to, global const int* from, int extra, local int* ti
 kernel void put(write_only pipe int out, int value) {}
 kernel void take(read_only pipe int in, global int* out) {}";
 
-/// Sweeps a scenario on a driver that runs commands at once, and on one that runs them late.
-fn sweep_both(name: &str, scenario: impl Fn(&Driver) -> Result<()>) {
+/// Sweeps a scenario on a driver that runs commands at once, on one that runs them late, and
+/// under each profile.
+fn sweep_all(name: &str, scenario: impl Fn(&Driver) -> Result<()>) {
     sweep(name, Config::default(), &scenario);
     sweep(&format!("{name}, deferred"), Config::deferred(), &scenario);
+    sweep_profiles(name, &scenario);
 }
 
 #[test]
 fn set_up() {
-    sweep("set-up", Config::default(), |_| {
+    sweep_all("set-up", |_| {
         let _ = Platform::all()?;
         let context = Context::builder(&[Device::best()?])
             .on_error(|_| ())
@@ -39,7 +41,9 @@ fn set_up() {
             )
         };
         assert!(again == queue && adopted.context() == buffer.context());
-        context.on_release(|| ())?;
+        if queue.device().api_version() >= Version::V3_0 {
+            context.on_release(|| ())?;
+        }
         buffer.on_release(|| ())?;
         queue.finish()
     });
@@ -47,7 +51,7 @@ fn set_up() {
 
 #[test]
 fn build() {
-    sweep("build", Config::default(), |driver| {
+    sweep_all("build", |driver| {
         let f = Fixture::scripted(driver)?;
         assert!(Program::build(&f.context, "#error no").is_err());
         let kernel = Program::builder(SOURCE)
@@ -61,7 +65,7 @@ fn build() {
 
 #[test]
 fn transfer() {
-    sweep_both("transfer", |driver| {
+    sweep_all("transfer", |driver| {
         let f = Fixture::scripted(driver)?;
         let second = Queue::new(&f.context)?;
         let from = Buffer::from_slice(&f.queue, &[[1u8, 2, 3]; 2])?;
@@ -98,32 +102,29 @@ fn launch() {
             .build()?;
         let mut add = Program::build(&f.context, SOURCE)?.kernel("add")?;
         let (mut to, from) = (
-            Buffer::<i32>::zeroed(&f.queue, 512)?,
+            Buffer::<i32>::zeroed(&f.queue, 2048)?,
             Buffer::from_slice(&f.queue, &[5])?,
         );
         // SAFETY: the body touches the first element of each.
         unsafe {
             add.launch(&f.queue, 1, (&mut to, &from, 1, Local::<i32>::new(1)))?;
-            let (front, back) = to.split_at_mut(256)?;
+            let (front, back) = to.split_at_mut(1024)?;
             add.launch(&second, 1, (back, &front, 10, Local::<i32>::new(1)))?;
         }
         let out = f.queue.read_to_vec(&to)?;
-        assert_eq!((out[0], out[256]), (6, 16));
+        assert_eq!((out[0], out[1024]), (6, 16));
         let summary = timeline.summary()?;
         assert!(summary.missed > 0 || summary.totals.iter().any(|total| &*total.name == "add"));
         Ok(())
     };
-    sweep_both("launch", scenario);
-    // This extension marks a driver whose views are copied.
-    let device = DeviceConfig {
-        extensions: "cl_nv_device_attribute_query".into(),
-        ..DeviceConfig::default()
-    };
+    sweep_all("launch", scenario);
+    // Under this name the platform gets NVIDIA's work-arounds.
+    let name = "NVIDIA CUDA".into();
     sweep(
-        "launch with a copied view",
+        "launch, NVIDIA",
         Config {
-            deferred: true,
-            ..Config::with_device(device)
+            name,
+            ..Config::deferred()
         },
         scenario,
     );
@@ -131,7 +132,7 @@ fn launch() {
 
 #[test]
 fn map() {
-    sweep_both("map", |driver| {
+    sweep_all("map", |driver| {
         let f = Fixture::scripted(driver)?;
         let second = Queue::new(&f.context)?;
         let mut buffer = Buffer::from_slice(&f.queue, &[1u16, 2])?;
@@ -186,7 +187,7 @@ fn pipe() {
 
 #[test]
 fn future() {
-    sweep_both("future", |driver| {
+    sweep_all("future", |driver| {
         let f = Fixture::scripted(driver)?;
         let mut buffer = Buffer::<u8>::zeroed(&f.queue, 2)?;
         pollster::block_on(async {
@@ -204,7 +205,7 @@ fn future() {
 
 #[test]
 fn user_event() {
-    sweep_both("user_event", |driver| {
+    sweep_all("user event", |driver| {
         let f = Fixture::scripted(driver)?;
         let mut buffer = Buffer::<u8>::zeroed(&f.queue, 2)?;
         let user_event = UserEvent::new(&f.context)?;

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use cl_hl::{AsView, Parent, Result, View, ViewMut};
+use cl_hl::{
+    Args, AsView, Buffer, Parent, Result, SameAs, View, ViewMut,
+    cl_core::{Events, call},
+};
 
 use super::{Cell, Player, Store};
 
@@ -53,16 +56,51 @@ impl Player<'_> {
         let Store::Buffer(buffer) = &mut cell.store else {
             return Ok(());
         };
-        let (front, back) = buffer.split_at_mut(self.start(cell.model.len()))?;
-        let (to, from) = if self.rng.bool() {
-            (front, back)
+        let mid = self.start(cell.model.len());
+        let combined = if self.rng.u32(..3) == 0 {
+            self.combine_unsplit(buffer, mid)?
         } else {
-            (back, front)
+            let (front, back) = buffer.split_at_mut(mid)?;
+            let (to, from) = if self.rng.bool() {
+                (front, back)
+            } else {
+                (back, front)
+            };
+            self.combine_views(to, from.as_view())?
         };
-        let combined = self.combine_views(to, from.as_view())?;
         let source = cell.model[combined.from.clone()].to_vec();
         self.apply(&combined, cell, &source);
         Ok(())
+    }
+
+    /// Combines a part after `mid` into one before it: by a launch that is given the buffer twice,
+    /// or by a copy that a C library might enqueue.
+    fn combine_unsplit(&mut self, buffer: &mut Buffer<u32>, mid: usize) -> Result<Combined> {
+        let (queue, launched) = (self.any_queue(), self.rng.bool());
+        let (target, source) = self.two_ranges(mid, buffer.len() - mid);
+        let (to, from, mut len) = (target.start, mid + source.start, target.len());
+        if launched {
+            len = launch_size(len);
+            let args = (buffer, to as u64, SameAs(0), from as u64);
+            // SAFETY: each work-item touches its own element of two separate ranges.
+            unsafe { self.kernel.launch(queue, len, args) }?;
+        } else if len > 0 {
+            let (mem, events) = (queue.raw_write(buffer)?.mem, Events::default());
+            // SAFETY: the handles are live, and the ranges are separate parts of the buffer.
+            unsafe {
+                call::enqueue_copy_buffer(
+                    queue.as_raw(),
+                    mem,
+                    mem,
+                    4 * from,
+                    4 * to,
+                    4 * len,
+                    events,
+                )
+            }?;
+        }
+        let [to, from] = [to, from].map(|start| start..start + len);
+        Ok(Combined { launched, to, from })
     }
 
     /// Copies a range to a pooled temporary, and combines that into the buffer, on any queues. The
@@ -165,6 +203,14 @@ impl Player<'_> {
         unsafe {
             match starts.map(|start| start % self.world.alignment == 0) {
                 _ if !launched => queue.copy(&mut to, &from),
+                [true, true] if self.rng.bool() => {
+                    let mut args = Args::new();
+                    args.push(to);
+                    args.push(0u64);
+                    args.push(from);
+                    args.push(0u64);
+                    self.kernel.launch(queue, len, args)
+                }
                 [true, true] => self.kernel.launch(queue, len, (to, 0u64, from, 0u64)),
                 _ => {
                     self.kernel
