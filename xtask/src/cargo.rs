@@ -37,11 +37,16 @@ pub(crate) fn build(command: Cmd<'_>) -> Result<Vec<Executable>> {
     Ok(built)
 }
 
-/// `cargo test` on the three layers and the tests package.
+/// Cargo's `verb` on the three layers and the tests package.
 ///
 /// Every task that builds tests or examples starts from this, so that they share one build.
+pub(crate) fn with_tests<'a>(sh: &'a Shell, verb: &str) -> Cmd<'a> {
+    cmd!(sh, "cargo {verb} --all-features --package cl-tests").args(layer_flags())
+}
+
+/// `cargo test` on those packages.
 pub(crate) fn test(sh: &Shell) -> Cmd<'_> {
-    cmd!(sh, "cargo test --all-features --package cl-tests").args(layer_flags())
+    with_tests(sh, "test")
 }
 
 /// The flags that select the three layers.

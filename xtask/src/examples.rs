@@ -3,9 +3,11 @@
 use std::{process::Command, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
+use libloading::{Library, library_filename};
 use xshell::{Shell, cmd};
 
 use crate::cargo::{self, list, text};
+use crate::install;
 use crate::runtime::Environment;
 use crate::table::Runtime;
 
@@ -18,6 +20,7 @@ pub(crate) fn run(
     args: &[String],
 ) -> Result<()> {
     let (package, features) = find(sh, name)?;
+    install_for(sh, name)?;
     let environment = Environment::prepare(sh, runtime)?;
     let release = release.then_some("--release");
     let built = cargo::build(cmd!(
@@ -33,6 +36,16 @@ pub(crate) fn run(
         .with_context(|| name.to_owned())
 }
 
+/// Installs the library that an example opens at run time, if it has one.
+fn install_for(sh: &Shell, example: &str) -> Result<()> {
+    if example != "clblast" {
+        return Ok(());
+    }
+    // SAFETY: CLBlast's initialisers require nothing of the process.
+    let opens = || unsafe { Library::new(library_filename("clblast")) }.is_ok();
+    install::system(sh, "libclblast-dev", opens)
+}
+
 /// Returns the package that has the example, and the features that it requires.
 fn find(sh: &Shell, name: &str) -> Result<(String, String)> {
     let packages = cargo::packages(sh, &["--no-deps"])?;
@@ -40,7 +53,7 @@ fn find(sh: &Shell, name: &str) -> Result<(String, String)> {
     for package in &packages {
         for example in list(&package["targets"])
             .iter()
-            .filter(|target| target["kind"][0] == "example")
+            .filter(|target| target["kind"][0] == "example" && target["crate_types"][0] == "bin")
         {
             if example["name"] == name {
                 let features: Vec<_> = list(&example["required-features"])
@@ -60,7 +73,7 @@ fn find(sh: &Shell, name: &str) -> Result<(String, String)> {
 
 /// Runs every example without arguments, in a scratch folder.
 pub(crate) fn run_all(sh: &Shell) -> Result<()> {
-    let mut examples = cargo::build(cargo::test(sh).arg("--no-run"))?;
+    let mut examples = cargo::build(cargo::with_tests(sh, "build").arg("--examples"))?;
     examples.retain(|built| built.kind == "example");
     ensure!(!examples.is_empty(), "there are no examples");
     let scratch = sh.create_temp_dir()?;
@@ -78,6 +91,7 @@ pub(crate) fn run_all(sh: &Shell) -> Result<()> {
                 Runtime::Pocl
             },
         )?;
+        install_for(sh, &example.name)?;
         let adjust = |command: &mut Command| {
             command.current_dir(scratch.path());
         };

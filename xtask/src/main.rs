@@ -8,6 +8,7 @@ mod features;
 mod install;
 mod limit;
 mod oclgrind;
+mod plugin;
 mod probe;
 mod remote;
 mod runtime;
@@ -51,6 +52,8 @@ enum Task {
     Test(test::Options),
     /// Run every example on PoCL, and those about pipes on Intel's runtime
     Examples,
+    /// Load a plug-in into a C host that owns the context, and unload it
+    Plugin(plugin::Options),
     /// Run any program, such as clinfo, on a runtime
     Exec {
         #[command(flatten)]
@@ -134,6 +137,7 @@ fn perform(task: Task) -> Result<()> {
         } => examples::run(sh, &name, on.runtime, release, &args),
         Task::Test(options) => test::run(sh, &options),
         Task::Examples => examples::run_all(sh),
+        Task::Plugin(options) => plugin::check(sh, &options),
         Task::Exec { on, command } => Environment::prepare(sh, on.runtime)?.run(
             command[0].as_ref(),
             &command[1..],

@@ -45,6 +45,11 @@ impl Environment {
         Ok(Self { runtime, home })
     }
 
+    /// Prepares each of `runtimes`.
+    pub(crate) fn prepare_all(sh: &Shell, runtimes: &[Runtime]) -> Result<Vec<Self>> {
+        runtimes.iter().map(|&one| Self::prepare(sh, one)).collect()
+    }
+
     /// Runs a program on this runtime, after `adjust` has had its say, for at most `limit`.
     pub(crate) fn run(
         &self,

@@ -184,10 +184,7 @@ pub(crate) fn run(
     } else {
         &[]
     };
-    let environments: Vec<_> = runtimes
-        .iter()
-        .map(|&runtime| Environment::prepare(sh, runtime))
-        .collect::<Result<_>>()?;
+    let environments = Environment::prepare_all(sh, runtimes)?;
     let mut failures = selection.run_plain(plain.into_iter(), &[]);
     let records = sh.create_temp_dir()?;
     for environment in &environments {
@@ -246,9 +243,13 @@ fn for_doctests(environments: &[Environment]) -> Vec<&Environment> {
 }
 
 fn doctests(sh: &Shell, environment: &Environment, selection: &Selection) -> Result<()> {
+    // Rustdoc hides what a doctest that passes has printed, unless it has a runner. With one
+    // thread, a line that says "skipped" then follows its doctest's name.
     let cargo = Command::from(
         cargo::test(sh)
+            .args(["--config", "target.'cfg(unix)'.runner='env'"])
             .args(["--doc", "--no-fail-fast", "--"])
+            .args(["--nocapture", "--test-threads=1"])
             .args(&selection.args),
     );
     let adjust = |command: &mut Command| {

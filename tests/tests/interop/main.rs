@@ -1,5 +1,6 @@
 //! Working beside other APIs and libraries.
 
+mod clblast;
 mod cuda;
 mod refusals;
 mod semaphores;
