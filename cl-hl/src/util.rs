@@ -100,7 +100,7 @@ pub(crate) struct Sweeps {
 impl Sweeps {
     /// Removes the items that are done, if the list has doubled since the last search.
     pub(crate) fn take<T>(&mut self, list: &mut Vec<T>, is_done: impl Fn(&T) -> bool) -> Vec<T> {
-        if list.len() < 2 * self.left.max(8) {
+        if list.len() < 2 * self.left.max(1) {
             return Vec::new();
         }
         let done = list.extract_if(.., |item| is_done(item)).collect();

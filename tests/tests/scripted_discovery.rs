@@ -146,3 +146,42 @@ fn an_extension_reaches_its_own_platform_and_no_other() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn the_pci_address_comes_from_nvidias_older_queries_too() -> Result<()> {
+    let answers = [(0x4008, 0x3B_u32), (0x4009, 2 << 3 | 1), (0x400A, 7)];
+    for (known, domain) in [(3, 7), (2, 0)] {
+        let answers = answers[..known].iter();
+        let driver = Driver::new(Config::with_device(DeviceConfig {
+            answers: (answers.map(|(query, it)| (*query, Ok(it.to_ne_bytes().into())))).collect(),
+            extensions: "cl_nv_device_attribute_query".into(),
+            ..DeviceConfig::default()
+        }));
+        let at = Fixture::scripted(&driver)?.device.pci_address()?;
+        assert_eq!(
+            [at.domain, at.bus, at.device, at.function],
+            [domain, 0x3B, 2, 1]
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn pocls_version_is_that_of_its_platform_whatever_its_device_says() -> Result<()> {
+    for (release, is_old) in [("3.1+debian", true), ("7.1", false), ("10.0-pre", false)] {
+        let text = |text: &str| Ok(format!("{text}\0").into_bytes());
+        let driver = Driver::new(Config {
+            name: "Portable Computing Language".into(),
+            ..Config::default()
+        });
+        let version = format!("OpenCL 3.0 PoCL {release}  Linux, Release");
+        driver.answer(CL_PLATFORM_VERSION, text(&version));
+        driver.answer(
+            CL_DRIVER_VERSION,
+            text(if is_old { "580.1" } else { "1.2" }),
+        );
+        let quirks = *Fixture::scripted(&driver)?.device.quirks();
+        assert_eq!(quirks.sub_buffer_release_races, !is_old, "{release}");
+    }
+    Ok(())
+}

@@ -79,15 +79,15 @@ fn a_skipped_read_that_the_driver_calls_complete_is_an_error() -> Result<()> {
         ..Config::deferred()
     });
     let f = Fixture::scripted(&driver)?;
-    let (buffer, gate) = (
+    let (buffer, start) = (
         Buffer::<u8>::zeroed(&f.queue, 4)?,
         UserEvent::new(&f.context)?,
     );
     let read = f
         .queue
-        .after(&[gate.event()])
+        .after(&[start.event()])
         .read_owned(&buffer, vec![1; 4])?;
-    drop(gate);
+    drop(start);
     refused(read.event().status(), &["user event"]);
     refused(read.wait(), &["user event"]);
     drop((buffer, f));
@@ -96,21 +96,21 @@ fn a_skipped_read_that_the_driver_calls_complete_is_an_error() -> Result<()> {
 }
 
 #[test]
-fn releases_are_held_back_exactly_while_commands_wait_on_a_gate() -> Result<()> {
+fn releases_are_held_back_exactly_while_commands_wait_on_a_user_event() -> Result<()> {
     let driver = Driver::new(Config::default());
     let f = Fixture::scripted(&driver)?;
     let (early, late) = (
         Buffer::<u8>::uninit(&f.context, 4)?,
         Buffer::<u8>::uninit(&f.context, 4)?,
     );
-    let gate = UserEvent::new(&f.context)?;
+    let start = UserEvent::new(&f.context)?;
     drop(early);
     assert_eq!(driver.memory_used(), 4);
-    f.queue.wait_for(&[gate.event()])?;
+    f.queue.wait_for(&[start.event()])?;
     drop((late, f));
     assert_eq!(driver.memory_used(), 4);
-    gate.complete()?;
-    drop(gate);
+    start.complete()?;
+    drop(start);
     driver.assert_clean();
     Ok(())
 }

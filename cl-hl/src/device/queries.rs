@@ -39,11 +39,29 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// The device reports it through neither `cl_khr_pci_bus_info` nor AMD's topology query.
+    /// The device reports it through none of `cl_khr_pci_bus_info`, AMD's topology query and
+    /// NVIDIA's attribute query.
     pub fn pci_address(&self) -> Result<PciAddress> {
         const TOPOLOGY_IS_PCIE: [u8; 4] = 1_u32.to_ne_bytes();
-        if !self.has_extension("cl_khr_pci_bus_info")
-            && self.has_extension("cl_amd_device_attribute_query")
+        /// The bus, the slot and the domain, which no Khronos header names.
+        const NVIDIA_QUERIES: [u32; 3] = [0x4008, 0x4009, 0x400A];
+        if self.has_extension("cl_khr_pci_bus_info") {
+            return self.pci_bus_info_khr();
+        }
+        if self.has_extension("cl_nv_device_attribute_query") {
+            // SAFETY: the device is live, and these queries only write a number.
+            let [bus, slot, domain] =
+                NVIDIA_QUERIES.map(|it| unsafe { info::query::<u32>(self.as_raw(), it) });
+            let slot = slot?;
+            return Ok(PciAddress {
+                // Older drivers lack this one.
+                domain: crate::info::optional(domain)?.unwrap_or(0),
+                bus: bus?,
+                device: slot >> 3,
+                function: slot & 7,
+            });
+        }
+        if self.has_extension("cl_amd_device_attribute_query")
             && let topology @ [.., bus, device, function] = self.topology_amd()?
             && topology.starts_with(&TOPOLOGY_IS_PCIE)
         {

@@ -76,6 +76,8 @@ quirks! {
     /// A command that fails crashes the process if its event has been released, or if another of
     /// its dependencies ends meanwhile.
     fails_commands_unsafely: Pocl(_),
+    /// A command crashes the process if two events of its wait list fail.
+    second_failure_crashes: IntelCpu,
     /// A blocking call, or `clFinish`, returns only once the queue is empty (PoCL), or at once if
     /// the queue has been flushed (Rusticl).
     blocking_calls_misbehave: Pocl(_) | Rusticl,

@@ -49,6 +49,7 @@ struct EventCore {
     watch: Mutex<future::Watch>,
     /// A marker just ahead of a command whose own event does not time all of it.
     lead: OnceLock<Event>,
+    behind: OnceLock<Vec<Event>>,
 }
 
 enum Origin {
@@ -100,6 +101,7 @@ impl Event {
             context,
             watch: Mutex::default(),
             lead: OnceLock::new(),
+            behind: OnceLock::new(),
         }))
     }
 
@@ -116,6 +118,15 @@ impl Event {
         if let Some(lead) = lead {
             self.0.lead.get_or_init(|| lead);
         }
+    }
+
+    /// The user events that were open ahead of the command when it was enqueued.
+    pub(crate) fn behind(&self) -> &[Event] {
+        self.0.behind.get().map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn note_behind(&self, user_events: Vec<Event>) {
+        self.0.behind.get_or_init(|| user_events);
     }
 
     /// Returns how far the command has come, without waiting.

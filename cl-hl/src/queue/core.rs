@@ -10,7 +10,7 @@ use cl_core::{Owned, call, cl_sys::cl_command_queue, info, types::QueuePropertie
 
 use super::{
     Ending, Plain, Queue,
-    submit::{UNRECORDED, mark},
+    submit::{UNRECORDED, bar, mark},
 };
 use crate::{
     Context, Device, Error, Event, Result,
@@ -160,10 +160,7 @@ impl QueueCore {
         wait: &[Event],
         ending: Ending,
     ) -> Result<Option<Event>> {
-        // SAFETY: the slot holds a live queue and live events.
-        self.submit(UNRECORDED, wait, ending, &[], |slot| unsafe {
-            call::enqueue_barrier_with_wait_list(slot.queue, slot.events)
-        })
+        self.submit(UNRECORDED, wait, ending, &[], bar)
     }
 
     /// Makes the next command wait for the earlier ones, as it does anyway on an in-order queue.

@@ -1,5 +1,6 @@
 //! Command queues, and the adapter that gives any command a wait list and an event.
 
+mod behind;
 mod builder;
 mod core;
 mod idle;

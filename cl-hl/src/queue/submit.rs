@@ -9,7 +9,7 @@ use std::{ptr, sync::Arc, time::Instant};
 use cl_core::{Events, Owned, call, cl_sys::cl_command_queue};
 
 use super::{Mode, Queue, QueueCore, Use};
-use crate::{Error, ErrorKind, Event, Result, Status, context::user_events::Command, util::report};
+use crate::{Error, ErrorKind, Event, Result, Status, util::report};
 
 const EVENT_FAILED: Status = Status::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 
@@ -61,7 +61,13 @@ pub(crate) fn mark(slot: Slot<'_>) -> cl_core::Result<()> {
     unsafe { call::enqueue_marker_with_wait_list(slot.queue, slot.events) }
 }
 
-type Enqueue<'a> = dyn FnMut(Slot<'_>) -> cl_core::Result<()> + 'a;
+/// Makes the call of a command that holds later ones back.
+pub(super) fn bar(slot: Slot<'_>) -> cl_core::Result<()> {
+    // SAFETY: the slot holds a live queue and live events.
+    unsafe { call::enqueue_barrier_with_wait_list(slot.queue, slot.events) }
+}
+
+pub(super) type Enqueue<'a> = dyn FnMut(Slot<'_>) -> cl_core::Result<()> + 'a;
 
 /// The label of a command that does no work, which a timeline leaves out.
 pub(crate) const UNRECORDED: &str = "";
@@ -314,36 +320,7 @@ impl QueueCore {
         expect_event(self.call(wait, false, true, &mut mark)?)
     }
 
-    /// Makes the driver call, with no check and no ordering. A command that may be behind an open
-    /// user event is kept.
-    pub(super) fn call(
-        self: &Arc<Self>,
-        wait: &[Event],
-        blocking: bool,
-        want_event: bool,
-        enqueue: &mut Enqueue<'_>,
-    ) -> Result<Option<Event>> {
-        let user_events = &self.context().user_events;
-        let any_open = self.context().waits_on_user_event();
-        let last = any_open.then(|| user_events.lock().last_on(self)).flatten();
-        if last.is_none() && (wait.is_empty() || !any_open) {
-            return self.call_driver(wait, blocking, want_event, enqueue);
-        }
-        // The marker stands for the queue's earlier commands, which have no events.
-        let marker = || expect_event(self.call_driver(&[], false, true, &mut mark)?);
-        let after = [wait, &[last.map_or_else(marker, Ok)?]].concat();
-        // Not every driver passes a failure on to the next command of a queue by itself.
-        let wait = if self.out_of_order { wait } else { &after };
-        let event = expect_event(self.call_driver(wait, blocking, true, enqueue)?)?;
-        let command = Command {
-            event: event.clone(),
-            after,
-        };
-        user_events.keep(self, command);
-        Ok(Some(event))
-    }
-
-    fn call_driver(
+    pub(super) fn call_driver(
         self: &Arc<Self>,
         wait: &[Event],
         blocking: bool,

@@ -14,9 +14,7 @@ use std::{
     },
 };
 
-use cl_core::call;
-
-use super::QueueCore;
+use super::{QueueCore, submit::bar};
 use crate::{ErrorKind, Event, Result, context::ContextCore, util::lock};
 
 /// From this many readers on, a new one now and then waits for those whose queue has been dropped.
@@ -297,10 +295,7 @@ fn wait_for<'a>(queue: &Arc<QueueCore>, users: impl Iterator<Item = &'a User>) -
     let others = users.filter(|user| !Arc::ptr_eq(&user.queue, queue));
     let markers = others.map(User::end_of_work).collect::<Result<Vec<_>>>()?;
     if !markers.is_empty() {
-        // SAFETY: the slot holds a live queue and live events of its context.
-        queue.call(&markers, false, false, &mut |slot| unsafe {
-            call::enqueue_barrier_with_wait_list(slot.queue, slot.events)
-        })?;
+        queue.call(&markers, false, false, &mut bar)?;
     }
     Ok(())
 }

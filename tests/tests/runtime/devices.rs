@@ -1,29 +1,13 @@
 //! Platforms and devices on a real runtime, and on a machine without one.
 
 use std::collections::HashSet;
-use std::process::Command;
 use std::{env, fs, thread};
 
 use cl_hl::cl_core::cl_sys::{self, ext};
 use cl_hl::cl_core::types::{AffinityDomain, DeviceType};
 use cl_hl::cl_core::{Version, info};
 use cl_hl::{Device, Error, ErrorKind, Partition, Platform};
-use cl_tests::{Feature, offers, within};
-
-/// Runs the calling test again in a process with this environment, and there runs `check`.
-fn with_environment(variables: &[(&str, &str)], check: impl FnOnce()) {
-    const CHILD: &str = "CL_TEST_CHILD";
-    if env::var_os(CHILD).is_some() {
-        return check();
-    }
-    let mut child = Command::new(env::current_exe().unwrap());
-    child.args(["--exact", thread::current().name().unwrap()]);
-    child.env(CHILD, "1").envs(variables.iter().copied());
-    let output = within(60, || child.output().unwrap());
-    let [stdout, stderr] =
-        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
-    assert!(stdout.contains("ok. 1 passed"), "{stdout}{stderr}");
-}
+use cl_tests::{Feature, child, offers, within};
 
 #[track_caller]
 fn assert_says(error: &Error, part: &str) {
@@ -32,7 +16,7 @@ fn assert_says(error: &Error, part: &str) {
 
 #[test]
 fn with_no_library_the_error_lists_the_name_tried() {
-    with_environment(&[("CL_LIBRARY_PATH", "no such folder/OpenCL")], || {
+    child::run(&[("CL_LIBRARY_PATH", "no such folder/OpenCL")], || {
         assert_says(&Platform::all().unwrap_err(), "no such folder/OpenCL");
         assert_says(&Device::best().unwrap_err(), "no such folder/OpenCL");
     });
@@ -41,7 +25,7 @@ fn with_no_library_the_error_lists_the_name_tried() {
 #[test]
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn a_library_that_is_not_opencl_is_refused() {
-    with_environment(&[("CL_LIBRARY_PATH", "libm.so.6")], || {
+    child::run(&[("CL_LIBRARY_PATH", "libm.so.6")], || {
         assert_says(
             &Device::all().unwrap_err(),
             "does not export clGetPlatformIDs",
@@ -54,7 +38,7 @@ fn a_library_that_is_not_opencl_is_refused() {
 fn a_loader_with_no_driver_lists_nothing_and_best_says_what_to_install() {
     let vendors = concat!(env!("CARGO_TARGET_TMPDIR"), "/no-vendors");
     fs::create_dir_all(vendors).unwrap();
-    with_environment(
+    child::run(
         &[("OCL_ICD_VENDORS", vendors), ("OCL_ICD_FILENAMES", "")],
         || {
             assert_eq!(Platform::all().unwrap(), []);
@@ -68,7 +52,7 @@ fn a_loader_with_no_driver_lists_nothing_and_best_says_what_to_install() {
 
 #[test]
 fn threads_that_race_to_the_first_listing_see_the_same_devices() {
-    with_environment(&[], || {
+    child::run(&[], || {
         let threads: Vec<_> = (0..8).map(|_| thread::spawn(Device::all)).collect();
         let lists: HashSet<_> = threads
             .into_iter()
@@ -82,14 +66,14 @@ fn threads_that_race_to_the_first_listing_see_the_same_devices() {
 #[test]
 fn the_variable_chooses_a_device() {
     // A child may see fewer platforms: some loaders cut their own variable short as they read it.
-    with_environment(&[("CL_HL_DEVICE", "0")], || {
+    child::run(&[("CL_HL_DEVICE", "0")], || {
         assert_eq!(Device::best().unwrap(), Device::all().unwrap()[0]);
     });
 }
 
 #[test]
 fn a_variable_that_matches_nothing_is_an_error_that_lists_the_devices() {
-    with_environment(&[("CL_HL_DEVICE", "Abacus")], || {
+    child::run(&[("CL_HL_DEVICE", "Abacus")], || {
         let error = Device::best().unwrap_err();
         assert_says(&error, "CL_HL_DEVICE=\"Abacus\"");
         assert_says(&error, &Device::all().unwrap()[0].name().unwrap());
@@ -134,7 +118,7 @@ macro_rules! ask_all {
     };
 }
 
-/// A query may be gated or refused, but never fail because its type has the wrong size.
+/// A query may be unsupported or refused, but never fail because its type has the wrong size.
 fn answered(name: &str, error: Option<Error>, raw: impl Fn() -> cl_hl::Result<Vec<u8>>) -> bool {
     let Some(error) = error else { return true };
     if !matches!(

@@ -107,12 +107,12 @@ fn allocations_and_commands_are_traced() -> Result<()> {
 }
 
 #[test]
-fn a_subscriber_that_panics_does_not_keep_a_gate_from_failing() -> Result<()> {
+fn a_subscriber_that_panics_does_not_keep_a_user_event_from_failing() -> Result<()> {
     let f = setup();
-    let gate = cl_hl::UserEvent::new(&f.context)?;
-    f.queue.wait_for(&[gate.event()])?;
+    let start = cl_hl::UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[start.event()])?;
     let subscriber = tracing_subscriber::fmt().with_writer(|| -> Vec<u8> { panic!("no log") });
-    tracing::subscriber::with_default(subscriber.finish(), || gate.fail(-42))?;
+    tracing::subscriber::with_default(subscriber.finish(), || start.fail(-42))?;
     refused(f.queue.finish(), &["-42"]);
     Ok(())
 }

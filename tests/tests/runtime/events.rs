@@ -27,6 +27,9 @@ fn an_event_tells_its_command_status_and_times() -> Result<()> {
         (CommandType::FillBuffer, ExecutionStatus::Complete)
     );
     let times = event.profile()?;
+    if !offers(Feature::Timing, runtime() != Runtime::Rusticl) {
+        return Ok(());
+    }
     assert!(
         [times.queued, times.started, times.ended, times.completed].is_sorted(),
         "{times:?}"
@@ -51,12 +54,12 @@ fn waiting_on_nothing_succeeds() -> Result<()> {
 }
 
 #[test]
-fn a_gate_holds_commands_of_every_queue_until_it_is_completed() -> Result<()> {
+fn a_user_event_holds_commands_of_every_queue_until_it_is_completed() -> Result<()> {
     let f = setup();
     let second = Queue::new(&f.context)?;
     let mut buffer = Buffer::<u8>::zeroed(&f.queue, 4)?;
-    let gate = UserEvent::new(&f.context)?;
-    f.queue.wait_for(&[gate.event()])?;
+    let start = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[start.event()])?;
     f.queue.fill(&mut buffer, 5)?;
     // Releasing anything now would be undefined; it is held back.
     drop((Buffer::<u8>::zeroed(&f.queue, 4)?, Queue::new(&f.context)?));
@@ -65,29 +68,29 @@ fn a_gate_holds_commands_of_every_queue_until_it_is_completed() -> Result<()> {
         .event()
         .wait_timeout(Duration::from_millis(30)))?);
     assert!(!read.is_complete()?);
-    gate.complete()?;
-    refused(gate.complete(), &["settled already"]);
+    start.complete()?;
+    refused(start.complete(), &["settled already"]);
     assert!(read.event().wait_timeout(PATIENCE)? && read.is_complete()?);
     assert_eq!(read.wait()?, [5; 4]);
     Ok(())
 }
 
 #[test]
-fn a_blocked_read_ends_when_another_thread_settles_the_gate() -> Result<()> {
+fn a_blocked_read_ends_when_another_thread_settles_the_user_event() -> Result<()> {
     let f = setup();
     if !offers(Feature::UserEventFlush, runtime() != Runtime::Oclgrind) {
         return Ok(());
     }
     let mut buffer = Buffer::<u8>::zeroed(&f.queue, 4)?;
     for completes in [true, false] {
-        let gate = UserEvent::new(&f.context)?;
-        f.queue.after(&[gate.event()]).fill(&mut buffer, 5)?;
+        let start = UserEvent::new(&f.context)?;
+        f.queue.after(&[start.event()]).fill(&mut buffer, 5)?;
         let opener = thread::spawn(move || {
             thread::sleep(Duration::from_millis(50));
             if completes {
-                gate.complete()
+                start.complete()
             } else {
-                gate.fail(-42)
+                start.fail(-42)
             }
         });
         let (read, finished) = within(60, || (f.queue.read_to_vec(&buffer), f.queue.finish()));
@@ -106,52 +109,56 @@ fn a_blocked_read_ends_when_another_thread_settles_the_gate() -> Result<()> {
 }
 
 #[test]
-fn dropping_a_gate_that_commands_wait_on_fails_everything_after() -> Result<()> {
+fn dropping_a_user_event_that_commands_wait_on_fails_everything_after() -> Result<()> {
     let f = setup();
     let second = Queue::new(&f.context)?;
     let mut buffer = Buffer::<u8>::zeroed(&f.queue, 4)?;
-    let (gate, other_gate) = (UserEvent::new(&f.context)?, UserEvent::new(&f.context)?);
-    let first = f.queue.after(&[gate.event()]).fill(&mut buffer, 1)?;
+    let (start, other) = (UserEvent::new(&f.context)?, UserEvent::new(&f.context)?);
+    let first = f.queue.after(&[start.event()]).fill(&mut buffer, 1)?;
     for value in 2..5 {
         f.queue.fill(&mut buffer, value)?;
     }
     let read = second
-        .after(&[other_gate.event()])
+        .after(&[other.event()])
         .read_owned(&buffer, vec![9; 4])?;
     within(60, || {
-        drop(gate);
+        drop(start);
         let why = ["user event", "dropped"];
         refused(first.wait(), &why);
         refused(pollster::block_on(first.clone()), &why);
         refused(f.queue.read_to_vec(&buffer), &why);
         refused(f.queue.finish(), &why);
         refused(second.fill(&mut buffer, 0), &why);
-        refused(other_gate.complete(), &why);
+        refused(other.complete(), &why);
         assert!(!matches!(first.status(), Ok(ExecutionStatus::Complete)));
         assert!(
             read.wait().unwrap_err().value.is_some(),
             "the storage comes back"
         );
-        drop((buffer, second, other_gate, first, f));
+        drop((buffer, second, other, first, f));
     });
     Ok(())
 }
 
 #[test]
-fn a_failed_gate_that_nothing_waited_on_keeps_its_code_and_harms_nothing() -> Result<()> {
+fn a_failed_user_event_that_nothing_waited_on_keeps_its_code_and_harms_nothing() -> Result<()> {
     let f = setup();
     let buffer = Buffer::from_slice(&f.queue, &[7])?;
     for code in [-72, -9999, -1234, i32::MIN] {
-        let gate = UserEvent::new(&f.context)?;
-        refused(gate.fail(0), &["negative"]);
-        gate.fail(code)?;
-        assert_eq!(gate.event().status()?, ExecutionStatus::Failed(code));
+        let start = UserEvent::new(&f.context)?;
+        refused(start.fail(0), &["negative"]);
+        start.fail(code)?;
+        assert_eq!(start.event().status()?, ExecutionStatus::Failed(code));
         let read = f
             .queue
-            .after(&[gate.event()])
+            .after(&[start.event()])
             .read(&buffer, &mut [0])
             .map(drop);
-        for outcome in [gate.event().wait(), pollster::block_on(gate.event()), read] {
+        for outcome in [
+            start.event().wait(),
+            pollster::block_on(start.event()),
+            read,
+        ] {
             assert_eq!(refused(outcome, &[&code.to_string()]).code(), Some(code));
         }
     }
@@ -177,18 +184,18 @@ fn events_and_transfers_are_awaited_under_two_executors_with_no_flush() -> Resul
 }
 
 #[test]
-fn tasks_that_await_behind_a_gate_wake_with_its_outcome() -> Result<()> {
+fn tasks_that_await_behind_a_user_event_wake_with_its_outcome() -> Result<()> {
     let f = setup();
     for completes in [true, false] {
-        let gate = UserEvent::new(&f.context)?;
-        let marker = f.queue.after(&[gate.event()]).marker()?;
-        let waiters = [marker.clone(), marker, gate.event()]
+        let start = UserEvent::new(&f.context)?;
+        let marker = f.queue.after(&[start.event()]).marker()?;
+        let waiters = [marker.clone(), marker, start.event()]
             .map(|event| thread::spawn(|| pollster::block_on(event)));
         thread::sleep(Duration::from_millis(30));
         if completes {
-            gate.complete()
+            start.complete()
         } else {
-            gate.fail(-5)
+            start.fail(-5)
         }?;
         for waiter in waiters {
             let outcome = within(60, || waiter.join().unwrap());
@@ -213,7 +220,7 @@ fn a_future_dropped_early_frees_its_storage_once_the_command_ends() -> Result<()
         }
     }
     let f = setup();
-    let (buffer, gate) = (
+    let (buffer, start) = (
         Buffer::<u8>::zeroed(&f.queue, 4)?,
         UserEvent::new(&f.context)?,
     );
@@ -221,7 +228,7 @@ fn a_future_dropped_early_frees_its_storage_once_the_command_ends() -> Result<()
     {
         let future = pin!(
             f.queue
-                .after(&[gate.event()])
+                .after(&[start.event()])
                 .read_owned(&buffer, Storage(vec![0; 4], sender))?
         );
         assert!(
@@ -234,7 +241,7 @@ fn a_future_dropped_early_frees_its_storage_once_the_command_ends() -> Result<()
         alive.recv_timeout(Duration::from_millis(100)),
         Err(mpsc::RecvTimeoutError::Timeout)
     );
-    gate.complete()?;
+    start.complete()?;
     assert_eq!(
         alive.recv_timeout(PATIENCE),
         Err(mpsc::RecvTimeoutError::Disconnected)
@@ -255,7 +262,11 @@ fn a_callback_on_a_finished_event_runs_once() -> Result<()> {
 }
 
 #[test]
-fn a_panicking_callback_is_reported_and_later_ones_run() -> Result<()> {
+fn a_panicking_callback_is_reported_and_later_ones_run() {
+    cl_tests::child::run(&[], || report_a_panicking_callback().unwrap());
+}
+
+fn report_a_panicking_callback() -> Result<()> {
     let f = setup();
     let (sender, messages) = mpsc::channel();
     let incidents = sender.clone();
@@ -296,8 +307,8 @@ fn a_scope_reports_a_transfer_that_never_ran() -> Result<()> {
     let (buffer, mut out) = (Buffer::<u8>::zeroed(&f.queue, 4)?, [1; 4]);
     let outcome = within(60, || {
         cl_hl::scope(|scope| {
-            let gate = UserEvent::new(&f.context)?;
-            scope.read(&f.queue.after(&[gate.event()]), &buffer, &mut out)
+            let start = UserEvent::new(&f.context)?;
+            scope.read(&f.queue.after(&[start.event()]), &buffer, &mut out)
         })
     });
     refused(outcome, &["user event"]);
@@ -344,23 +355,23 @@ fn awaiting_a_long_kernel_does_not_spin() -> Result<()> {
 }
 
 #[test]
-fn a_gate_whose_only_command_was_refused_poisons_nothing() -> Result<()> {
+fn a_user_event_whose_only_command_was_refused_poisons_nothing() -> Result<()> {
     let f = setup();
     let mut nothing = Program::build(&f.context, "kernel void f() {}")?.kernel("f")?;
-    let gate = UserEvent::new(&f.context)?;
+    let start = UserEvent::new(&f.context)?;
     let too_wide = NdRange::new(1 << 20).local(1 << 20);
     // SAFETY: the kernel does nothing.
-    let launched = unsafe { nothing.launch(&f.queue.after(&[gate.event()]), too_wide, ()) };
+    let launched = unsafe { nothing.launch(&f.queue.after(&[start.event()]), too_wide, ()) };
     refused(launched, &["CL_INVALID_WORK_"]);
-    drop(gate);
+    drop(start);
     f.queue.finish()
 }
 
 #[test]
-fn an_open_gate_does_not_keep_the_finished_commands_of_other_queues() -> Result<()> {
+fn an_open_user_event_does_not_keep_the_finished_commands_of_other_queues() -> Result<()> {
     let f = setup();
-    let gate = UserEvent::new(&f.context)?;
-    f.queue.wait_for(&[gate.event()])?;
+    let start = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[start.event()])?;
     let other = Queue::new(&f.context)?;
     let first = other.marker()?;
     first.wait()?;
@@ -369,6 +380,6 @@ fn an_open_gate_does_not_keep_the_finished_commands_of_other_queues() -> Result<
     drop(first);
     (0..200).try_for_each(|_| other.finish())?;
     assert_eq!(witness.reference_count()?, 1);
-    gate.complete()?;
+    start.complete()?;
     f.queue.finish()
 }

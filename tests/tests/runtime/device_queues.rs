@@ -45,8 +45,8 @@ fn a_kernel_enqueues_another_on_a_given_queue_and_on_the_default() -> Result<()>
     drop(DeviceQueue::builder(&f.context).default_queue().build()?);
     let given = DeviceQueue::new(&f.context)?;
     let foreign = DeviceQueue::new(&Context::new(&f.device)?)?;
-    let gate = UserEvent::new(&f.context)?;
-    f.queue.wait_for(&[gate.event()])?;
+    let start = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[start.event()])?;
     // SAFETY: the parent writes element 0, and its child's 99 work-items one each of the rest.
     unsafe {
         refused(on_given.launch(&f.queue, 1, (&mut x, 0u64)), &["queue_t"]);
@@ -62,7 +62,7 @@ fn a_kernel_enqueues_another_on_a_given_queue_and_on_the_default() -> Result<()>
         on_default.launch(&f.queue, 1, (&mut x,))?;
     }
     drop(given);
-    gate.complete()?;
+    start.complete()?;
     let expected: Vec<i32> = [1].into_iter().chain((0..99).map(|id| 2 * id)).collect();
     assert_eq!(within(60, || f.queue.read_to_vec(&x))?, expected);
     Ok(())

@@ -27,13 +27,13 @@ fn a_write_waits_for_the_readers_of_other_queues() -> Result<()> {
     let f = setup();
     let reader = Queue::new(&f.context)?;
     let mut buffer = Buffer::from_slice(&f.queue, &[1u8; 4])?;
-    let gate = UserEvent::new(&f.context)?;
+    let start = UserEvent::new(&f.context)?;
     let read = reader
-        .after(&[gate.event()])
+        .after(&[start.event()])
         .read_owned(&buffer, vec![0; 4])?;
     let overwritten = f.queue.after(&[]).fill(&mut buffer, 2)?;
     assert!(!overwritten.wait_timeout(Duration::from_millis(30))?);
-    gate.complete()?;
+    start.complete()?;
     assert_eq!(
         (read.wait()?, reader.read_to_vec(&buffer)?),
         (vec![1; 4], vec![2; 4])
@@ -47,16 +47,16 @@ fn a_hand_off_spares_the_next_queue_unrelated_work() -> Result<()> {
     if !offers(Feature::UserEventFlush, runtime() != Runtime::Oclgrind) {
         return Ok(());
     }
-    let (next, gate) = (Queue::new(&f.context)?, UserEvent::new(&f.context)?);
+    let (next, start) = (Queue::new(&f.context)?, UserEvent::new(&f.context)?);
     let mut buffer = Buffer::<u8>::zeroed(&f.queue, 4)?;
     f.queue.fill(&mut buffer, 3)?;
     f.queue.hand_off(&mut buffer)?;
-    f.queue.wait_for(&[gate.event()])?;
+    f.queue.wait_for(&[start.event()])?;
     assert_eq!(within(60, || next.read_to_vec(&buffer))?, [3; 4]);
     // A use after the hand-off takes it back.
     f.queue.fill(&mut buffer, 4)?;
     let read = next.read_owned(&buffer, vec![0; 4])?;
-    gate.complete()?;
+    start.complete()?;
     assert_eq!(read.wait()?, [4; 4]);
     Ok(())
 }
@@ -195,7 +195,8 @@ fn a_buffer_lets_go_of_dropped_queues_and_still_waits_for_their_reads() -> Resul
 }
 
 #[test]
-fn a_gate_s_holder_drops_a_guard_while_other_threads_map_behind_the_gate() -> Result<()> {
+fn a_user_events_holder_drops_a_guard_while_other_threads_map_behind_the_user_event() -> Result<()>
+{
     let f = setup();
     if !offers(Feature::ThreadedLaunch, runtime() != Runtime::Oclgrind) {
         return Ok(());
@@ -204,11 +205,11 @@ fn a_gate_s_holder_drops_a_guard_while_other_threads_map_behind_the_gate() -> Re
     let (queue, context, table) = (&f.queue, &f.context, &table);
     let rounds = || {
         (0..500).try_for_each(|_| {
-            let (guard, gate) = (queue.map(table)?, UserEvent::new(context)?);
-            queue.wait_for(&[gate.event()])?;
+            let (guard, start) = (queue.map(table)?, UserEvent::new(context)?);
+            queue.wait_for(&[start.event()])?;
             thread::yield_now();
             drop(guard);
-            gate.complete()
+            start.complete()
         })
     };
     within(60, || {

@@ -156,6 +156,10 @@ fn a_drivers_refusal_names_the_call_and_the_status() {
 
 #[test]
 fn a_release_that_fails_in_drop_reaches_the_hook_even_if_that_panics() {
+    cl_tests::child::run(&[], report_a_failed_release);
+}
+
+fn report_a_failed_release() {
     #[derive(Clone, Copy, Debug)]
     struct Stubborn;
     impl ClObject for Stubborn {}

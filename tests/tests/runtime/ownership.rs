@@ -56,12 +56,15 @@ fn each_type_owns_exactly_one_reference() -> Result<()> {
         info::context::reference_count,
         Context::clone
     );
-    counts_balance!(
-        Queue,
-        Queue::new(&f.context)?,
-        info::queue::reference_count,
-        Queue::clone
-    );
+    // On PoCL a queue made by `Queue::new` is kept for a while, for the sake of `exit`.
+    // SAFETY: the context and its device are live, and the queue is in order.
+    let queue = unsafe {
+        let (context, device) = (f.context.as_raw(), f.device.as_raw());
+        let queue =
+            cl_hl::cl_core::call::create_command_queue(context, device, Default::default())?;
+        Queue::from_raw(queue.into_raw())?
+    };
+    counts_balance!(Queue, queue, info::queue::reference_count, Queue::clone);
     counts_balance!(
         Program,
         program()?,

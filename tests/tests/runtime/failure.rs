@@ -1,0 +1,206 @@
+//! Failing a user event with work ahead of it and behind it.
+
+use std::{
+    sync::mpsc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use cl_hl::{
+    Buffer, Context, Program, Queue, Result, UserEvent,
+    cl_core::{Owned, info},
+};
+use cl_tests::{Feature, Runtime, offers, refused, runtime, setup, within};
+
+use crate::rounds;
+
+const WHY: [&str; 2] = ["user event", "dropped"];
+
+#[test]
+fn dropping_it_while_earlier_commands_end_is_an_error() -> Result<()> {
+    let f = setup();
+    for round in 0..rounds(150) {
+        let context = Context::new(&f.device)?;
+        let (queue, other) = (Queue::new(&context)?, Queue::new(&context)?);
+        let mut buffer = Buffer::<u32>::zeroed(&queue, 1 << (round % 13))?;
+        let mut second = Buffer::<u32>::zeroed(&other, 1 << (round % 11))?;
+        (0..round % 8).try_for_each(|_| queue.fill(&mut buffer, 1))?;
+        let start = UserEvent::new(&context)?;
+        queue.after(&[start.event()]).fill(&mut buffer, 2)?;
+        queue.fill(&mut buffer, 3)?;
+        let elsewhere = other.after(&[]).fill(&mut second, 4)?;
+        queue.wait_for(&[elsewhere])?;
+        let mut out = vec![0; buffer.len()];
+        within(60, || match round % 3 {
+            0 => drop(start),
+            1 => thread::spawn(|| drop(start)).join().unwrap(),
+            _ => {
+                let read = cl_hl::scope(|scope| {
+                    let _start = start;
+                    scope.read(&queue, &buffer, &mut out)
+                });
+                refused(read, &WHY);
+            }
+        });
+        refused(queue.finish(), &WHY);
+    }
+    Ok(())
+}
+
+#[test]
+fn failing_it_while_other_threads_enqueue_is_an_error_for_each() -> Result<()> {
+    let f = setup();
+    if !offers(Feature::ThreadedLaunch, runtime() != Runtime::Oclgrind) {
+        return Ok(());
+    }
+    for round in 0..rounds(40) {
+        let queue = Queue::new(&Context::new(&f.device)?)?;
+        let work = || -> Result<()> {
+            let mut buffer = Buffer::<u8>::zeroed(&queue, 64)?;
+            loop {
+                (0..20).try_for_each(|_| queue.fill(&mut buffer, 1))?;
+                queue.read(&buffer, &mut [0; 64])?;
+            }
+        };
+        within(60, || {
+            thread::scope(|scope| -> Result<()> {
+                let threads = [(); 3].map(|()| scope.spawn(work));
+                thread::sleep(Duration::from_micros(round as u64 % 20 * 50));
+                let start = UserEvent::new(queue.context())?;
+                queue.wait_for(&[start.event()])?;
+                drop(start);
+                for thread in threads {
+                    refused(thread.join().unwrap(), &WHY);
+                }
+                Ok(())
+            })
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_thread_with_little_stack_can_drop_it_ahead_of_many_commands() -> Result<()> {
+    let f = setup();
+    let mut buffer = Buffer::<u8>::zeroed(&f.queue, 4)?;
+    let start = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[start.event()])?;
+    (0..30_000).try_for_each(|_| f.queue.fill(&mut buffer, 1))?;
+    let last = f.queue.read_owned(&buffer, vec![0; 4])?;
+    within(120, || {
+        let small = thread::Builder::new().stack_size(256 << 10);
+        small.spawn(|| drop(start)).unwrap().join().unwrap();
+        refused(f.queue.finish(), &WHY);
+        refused(last.wait(), &WHY);
+        drop((buffer, f));
+    });
+    Ok(())
+}
+
+#[test]
+fn no_command_behind_it_runs() -> Result<()> {
+    let f = setup();
+    let other = Queue::new(&f.context)?;
+    let mut buffer = Buffer::from_slice(&f.queue, &[7u8; 4])?;
+    let start = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[start.event()])?;
+    f.queue.fill(&mut buffer, 8)?;
+    let reads = [&f.queue, &f.queue, &other].map(|it| it.read_owned(&buffer, vec![0; 4]));
+    drop(start);
+    for read in reads {
+        assert_eq!(
+            within(60, || read?.wait()).unwrap_err().value,
+            Some(vec![0; 4])
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn any_web_of_commands_behind_several_of_them_fails_and_none_runs() -> Result<()> {
+    let f = setup();
+    for seed in 0..rounds(100) {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let context = Context::new(&f.device)?;
+        let queues = [
+            Queue::new(&context)?,
+            Queue::new(&context)?,
+            Queue::new(&context)?,
+        ];
+        let buffer = Buffer::from_slice(&queues[0], &[7u8; 4])?;
+        let mut starts = vec![UserEvent::new(&context)?, UserEvent::new(&context)?];
+        let mut events: Vec<_> = starts.iter().map(UserEvent::event).collect();
+        let mut reads = Vec::new();
+        for _ in 0..random.usize(1..12) {
+            let wait = random.choose_multiple(events.iter().cloned(), 1 + seed % 3);
+            let queue = &queues[random.usize(..3)];
+            match random.u8(..3) {
+                0 => queue.wait_for(&wait)?,
+                1 => events.push(queue.after(&wait).marker()?),
+                _ => reads.push(queue.after(&wait).read_owned(&buffer, vec![0; 4])?),
+            }
+        }
+        random.shuffle(&mut starts);
+        within(60, || {
+            drop(starts);
+            for read in reads {
+                assert_eq!(read.wait().unwrap_err().value, Some(vec![0; 4]), "{seed}");
+            }
+            refused(queues[0].finish(), &WHY);
+        });
+    }
+    Ok(())
+}
+
+#[test]
+fn nothing_is_left_of_a_context_whose_launches_were_behind_it() -> Result<()> {
+    let f = setup();
+    let context = Context::new(&f.device)?;
+    // SAFETY: the context is live.
+    let witness = unsafe { Owned::from_raw_retained(context.as_raw()) }?;
+    let (sender, freed) = mpsc::channel();
+    {
+        let (queue, context) = (Queue::new(&context)?, context);
+        let source = "kernel void bump(global uint* x) { x[0]++; }";
+        let mut bump = Program::build(&context, source)?.kernel("bump")?;
+        let mut buffer = Buffer::<u32>::zeroed(&queue, 1)?;
+        cl_hl::ClMem::on_release(&buffer, move || sender.send(()).unwrap())?;
+        let start = UserEvent::new(&context)?;
+        queue.wait_for(&[start.event()])?;
+        for _ in 0..3 {
+            // SAFETY: one work-item touches one element.
+            unsafe { bump.launch(&queue, 1, (&mut buffer,))? };
+        }
+    }
+    freed.recv_timeout(Duration::from_secs(30)).unwrap();
+    // SAFETY: `witness` keeps the context alive.
+    let references = || unsafe { info::context::reference_count(witness.as_raw()) };
+    let begun = Instant::now();
+    while references()? > 1 && begun.elapsed().as_secs() < 30 {
+        thread::sleep(Duration::from_millis(5));
+    }
+    assert_eq!(references()?, 1);
+    Ok(())
+}
+
+#[test]
+fn a_plug_in_carries_on_in_its_hosts_context_by_adopting_it_again() -> Result<()> {
+    let f = setup();
+    let queue = Queue::new(&Context::new(&f.device)?)?;
+    // SAFETY: the queue is live. This reference is the host's.
+    let hosts = unsafe { Owned::from_raw_retained(queue.as_raw()) }?;
+    let mut left_over = Buffer::<u8>::zeroed(&queue, 4)?;
+    let start = UserEvent::new(queue.context())?;
+    queue.after(&[start.event()]).fill(&mut left_over, 1)?;
+    drop(start);
+    // SAFETY: the host keeps its in-order queue alive.
+    let adopt = || unsafe { Queue::from_raw_retained(hosts.as_raw()) };
+    refused(adopt()?.finish(), &WHY);
+    drop(queue);
+
+    let queue = adopt()?;
+    refused(queue.read_to_vec(&left_over), &["another context"]);
+    let fresh = Buffer::from_slice(&queue, &[1, 2])?;
+    assert_eq!(within(60, || queue.read_to_vec(&fresh))?, [1, 2]);
+    Ok(())
+}
