@@ -185,3 +185,21 @@ fn pocls_version_is_that_of_its_platform_whatever_its_device_says() -> Result<()
     }
     Ok(())
 }
+
+#[test]
+fn a_flag_that_a_test_sets_switches_its_work_around() -> cl_hl::Result<()> {
+    let driver = Driver::new(Config::default());
+    let mut device = cl_tests::Fixture::scripted(&driver)?.device;
+    let finish = |device: &cl_hl::Device| {
+        let queue = cl_hl::Queue::new(&cl_hl::Context::new(device)?)?;
+        driver.take_calls();
+        queue.finish().map(|()| driver.take_calls())
+    };
+    assert!(finish(&device)?.contains(&"clFinish"));
+    // SAFETY: any driver can wait for a marker.
+    unsafe { device.quirks_mut() }
+        .unwrap()
+        .blocking_calls_misbehave = true;
+    assert!(!finish(&device)?.contains(&"clFinish"));
+    Ok(())
+}

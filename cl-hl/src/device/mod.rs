@@ -65,8 +65,15 @@ impl Device {
     ///
     /// `raw` is a root device of `platform`.
     pub(crate) unsafe fn root(raw: cl_device_id, platform: &Platform) -> Result<Self> {
+        // Describing one takes twenty times as long as listing it.
+        static KNOWN: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
+        if let Some(known) = lock(&KNOWN).get(&raw.addr()) {
+            return Ok(known.clone());
+        }
         // SAFETY: a root device lives for ever.
-        unsafe { Self::describe(raw, platform.clone(), None) }
+        let device = unsafe { Self::describe(raw, platform.clone(), None) }?;
+        lock(&KNOWN).insert(raw.addr(), device.clone());
+        Ok(device)
     }
 
     /// Wraps a sub-device of this one.
@@ -247,13 +254,17 @@ impl Device {
         &self.0.quirks
     }
 
-    /// Changes the flags of a device that has no clone yet, for a test.
+    /// Changes the flags of this handle to a root device, for a test.
     ///
     /// # Safety
     /// The driver does not have the fault of any flag that is cleared, and can do what any flag
     /// that is set asks of it.
     #[doc(hidden)]
     pub unsafe fn quirks_mut(&mut self) -> Option<&mut Quirks> {
+        if self.0.split.is_none() && Arc::strong_count(&self.0) > 1 {
+            // SAFETY: a root device lives for ever.
+            *self = unsafe { Self::describe(self.0.raw, self.platform().clone(), None) }.ok()?;
+        }
         Arc::get_mut(&mut self.0).map(|inner| &mut inner.quirks)
     }
 

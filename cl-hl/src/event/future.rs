@@ -2,14 +2,18 @@
 
 use std::{
     collections::BTreeMap,
-    mem,
+    hint, mem,
     pin::Pin,
     ptr,
     task::{Context, Poll, Waker},
+    time::{Duration, Instant},
 };
 
 use super::{Event, notifier};
 use crate::{Result, util::lock};
+
+/// About the cost of waking a task through the callback thread.
+const WAKING: Duration = Duration::from_micros(50);
 
 /// What the tasks that await an event share.
 #[derive(Default)]
@@ -38,6 +42,23 @@ impl Event {
     }
 
     /// Keeps the outcome for the awaiting tasks, and wakes them.
+    /// On the first poll of a command, watches it for as long as waking a task would take.
+    fn ends_at_once(&self) -> Result<bool> {
+        let is_first = matches!(*lock(&self.0.watch), Watch::Idle);
+        if !is_first || self.queue_core().is_none() || !self.0.context.runs_freely() {
+            return Ok(false);
+        }
+        self.flush()?;
+        let begun = Instant::now();
+        while begun.elapsed() < WAKING {
+            if self.has_ended()? {
+                return Ok(true);
+            }
+            hint::spin_loop();
+        }
+        Ok(false)
+    }
+
     fn announce(&self, outcome: Result<()>) {
         let before = mem::replace(&mut *lock(&self.0.watch), Watch::Ended(outcome));
         if let Watch::Waiting(wakers) = before {
@@ -48,12 +69,13 @@ impl Event {
     }
 }
 
-/// Resolves as [`Event::wait`] returns, on any executor. The first poll flushes the queue.
+/// Resolves as [`Event::wait`] returns, on any executor. The first poll flushes the queue, and
+/// watches the command for up to 50 µs.
 impl Future for Event {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
-        if self.has_ended()? {
+        if self.has_ended()? || self.ends_at_once()? {
             // Seeing the status is not a synchronisation point; waiting is.
             return Poll::Ready(self.wait());
         }

@@ -7,7 +7,7 @@ use cl_hl::cl_core::cl_sys::{self, ext};
 use cl_hl::cl_core::types::{AffinityDomain, DeviceType};
 use cl_hl::cl_core::{Version, info};
 use cl_hl::{Device, Error, ErrorKind, Partition, Platform};
-use cl_tests::{Feature, child, offers, within};
+use cl_tests::{Feature, child, offers};
 
 #[track_caller]
 fn assert_says(error: &Error, part: &str) {
