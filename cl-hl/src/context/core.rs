@@ -126,7 +126,7 @@ impl ContextCore {
         // SAFETY: the context keeps its devices alive.
         let devices = devices
             .into_iter()
-            .map(|raw| unsafe { Device::of_adopted_context(raw) });
+            .map(|raw| unsafe { Device::from_raw_retained(raw) });
         Self::new(handle, devices.collect::<Result<_>>()?, None)
     }
 

@@ -230,23 +230,6 @@ impl Device {
         unsafe { Self::from_raw(Owned::from_raw_retained(raw)?.into_raw()) }
     }
 
-    /// As [`from_raw_retained`](Self::from_raw_retained), but describes a root device only once,
-    /// since a plug-in may adopt its host's context for each frame.
-    ///
-    /// # Safety
-    /// `raw` is a live device.
-    pub(crate) unsafe fn of_adopted_context(raw: cl_device_id) -> Result<Self> {
-        static ROOTS: Mutex<Vec<Device>> = Mutex::new(Vec::new());
-        let mut roots = lock(&ROOTS);
-        if let Some(known) = roots.iter().find(|root| root.as_raw() == raw) {
-            return Ok(known.clone());
-        }
-        // SAFETY: the caller keeps the device alive.
-        let device = unsafe { Self::from_raw_retained(raw) }?;
-        roots.extend(device.0.split.is_none().then(|| device.clone()));
-        Ok(device)
-    }
-
     /// Gives the flags of the device's driver.
     #[doc(hidden)]
     #[inline]
