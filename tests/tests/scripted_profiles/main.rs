@@ -2,5 +2,6 @@
 
 mod faults;
 mod model;
+mod sweeps;
 #[path = "../model/world/mod.rs"]
 mod world;

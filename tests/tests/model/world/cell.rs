@@ -86,8 +86,8 @@ on_either! {
             cl_hl::scope(|scope| scope.read(queue, &view, out)),
             cl_hl::scope(|scope| scope.read_shared(queue, &view, out))
     }
-    fn read_owned(self: &Self, queue, out: Vec<u32>) -> Option<Transfer<Vec<u32>>> {
-        slice(_view) => Ok(Some(queue.read_owned(&_view, out)?)), Ok(None)
+    fn read_owned(self: &Self, queue, out: Vec<u32>) -> Transfer<Vec<u32>> {
+        slice(view) => Ok(queue.read_owned(&view, out)?), Ok(queue.read_shared_owned(&view, out)?)
     }
     fn map(self: &Self, queue, visit: impl FnOnce(&[u32]) -> Result<()>) -> () {
         slice(view) => visit(&queue.map(&view)?), visit(&queue.map_shared(&view)?)
@@ -100,8 +100,10 @@ on_either! {
             cl_hl::scope(|scope| scope.write(queue, &mut view, data)),
             cl_hl::scope(|scope| scope.write_shared(queue, &mut view, data))
     }
-    fn write_owned(self: &mut Self, queue, data: Arc<[u32]>) -> bool {
-        slice_mut(mut _view) => Ok(queue.write_owned(&mut _view, data).map(|_| true)?), Ok(false)
+    fn write_owned(self: &mut Self, queue, data: Arc<[u32]>) -> Transfer<Arc<[u32]>> {
+        slice_mut(mut view) =>
+            Ok(queue.write_owned(&mut view, data)?),
+            Ok(queue.write_shared_owned(&mut view, data)?)
     }
     fn map_mut(self: &mut Self, queue, visit: impl FnOnce(&mut [u32]) -> Result<()>) -> () {
         slice_mut(mut view) => visit(&mut queue.map_mut(&mut view)?), visit(&mut queue.map_shared_mut(&mut view)?)

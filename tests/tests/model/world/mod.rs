@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use cl_hl::{Buffer, Kernel, Program, Queue, Result, Shared, SharedKind, TransferRoute, UserEvent};
+use cl_hl::{Buffer, Queue, Result, Shared, SharedKind, TransferRoute, UserEvent};
 use cl_tests::Fixture;
 use fastrand::Rng;
 
@@ -24,6 +24,15 @@ kernel void mix_in(global uint* to, ulong to_start, global const uint* from, ulo
     size_t i = get_global_id(0);
     to[to_start + i] = to[to_start + i] * 3 + from[from_start + i];
 }";
+
+cl_hl::kernels! {
+    // SAFETY: work-item i touches element i after each start, and both are 0.
+    unsafe struct Kernels = SOURCE {
+        safe fn mix_in(to: &mut [u32], to_start: u64 = 0, from: &[u32], from_start: u64 = 0)
+            over to.len() where from.len() >= to.len();
+    }
+}
+
 /// The elements of a small buffer, so few that commands often meet.
 const SMALL: usize = 1200;
 /// The elements of the large buffer: more than the largest staged chunk, with more aligned starts
@@ -48,7 +57,7 @@ impl Routes {
 pub(crate) struct World {
     queues: [Queue; 3],
     cells: Vec<RwLock<Cell>>,
-    kernel: Kernel,
+    kernels: Kernels,
     /// The elements between the starts that a sub-buffer may have.
     alignment: usize,
     /// Data is cut from this, which is quicker than making it.
@@ -82,7 +91,7 @@ impl World {
                 Queue::new(&f.context)?,
             ],
             cells: cells.into_iter().map(RwLock::new).collect(),
-            kernel: Program::build(&f.context, SOURCE)?.kernel("mix_in")?,
+            kernels: Kernels::new(&f.context)?,
             alignment: f.device.mem_base_addr_align()? as usize / 32,
             noise,
             blocks_behind_user_events: true,

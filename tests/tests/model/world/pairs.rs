@@ -201,9 +201,11 @@ impl Player<'_> {
         let [to_start, from_start] = starts.map(|start| start as u64);
         // SAFETY: each work-item touches its own element of each view.
         unsafe {
-            match starts.map(|start| start % self.world.alignment == 0) {
+            let is_aligned = starts.iter().all(|start| start % self.world.alignment == 0);
+            match is_aligned.then(|| self.rng.u32(..3)) {
                 _ if !launched => queue.copy(&mut to, &from),
-                [true, true] if self.rng.bool() => {
+                Some(0) => (self.world.kernels).mix_in(queue, &mut to.slice_mut(..len)?, &from),
+                Some(1) => {
                     let mut args = Args::new();
                     args.push(to);
                     args.push(0u64);
@@ -211,8 +213,8 @@ impl Player<'_> {
                     args.push(0u64);
                     self.kernel.launch(queue, len, args)
                 }
-                [true, true] => self.kernel.launch(queue, len, (to, 0u64, from, 0u64)),
-                _ => {
+                Some(_) => self.kernel.launch(queue, len, (to, 0u64, from, 0u64)),
+                None => {
                     self.kernel
                         .launch(queue, len, (Parent(to), to_start, Parent(from), from_start))
                 }

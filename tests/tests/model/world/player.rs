@@ -39,7 +39,7 @@ impl<'a> Player<'a> {
         Ok(Self {
             world,
             rng: Rng::with_seed(seed),
-            kernel: world.kernel.duplicate()?,
+            kernel: world.kernels.program().kernel("mix_in")?,
             routes,
             seed,
             step: 0,
@@ -122,13 +122,11 @@ impl<'a> Player<'a> {
     fn read_later(&mut self, cell: &Cell) -> Result<()> {
         let (queue, range) = (self.any_queue(), self.range(cell.model.len()));
         let out = self.data(range.len()).to_vec();
-        if let Some(transfer) = cell.store.read_owned(queue, range.clone(), out)? {
-            self.reads.push(Read {
-                what: self.describe(&format!("read_owned of {range:?}")),
-                transfer,
-                expected: cell.model[range].to_vec(),
-            });
-        }
+        self.reads.push(Read {
+            what: self.describe(&format!("read_owned of {range:?}")),
+            transfer: cell.store.read_owned(queue, range.clone(), out)?,
+            expected: cell.model[range].to_vec(),
+        });
         Ok(())
     }
 
@@ -191,10 +189,9 @@ impl<'a> Player<'a> {
             }
             3..6 => {
                 let data = self.data(range.len());
-                if cell.store.write_owned(queue, part, data.into())? {
-                    cell.change(self.describe("write_owned"), range)
-                        .copy_from_slice(data);
-                }
+                drop(cell.store.write_owned(queue, part, data.into())?);
+                cell.change(self.describe("write_owned"), range)
+                    .copy_from_slice(data);
                 return Ok(());
             }
             6..8 => return self.read_later(cell),
