@@ -188,11 +188,9 @@ impl Compilation {
     }
 
     fn include_folders(&self) -> Result<Vec<IncludeFolder>> {
-        let folders = self.source.folders.iter().map(|it| IncludeFolder::new(it));
-        match folders.collect() {
-            Err(_) if !self.reads_files() => Ok(Vec::new()),
-            folders => folders,
-        }
+        let needs_folders = self.reads_files() || !self.options.are_repeatable();
+        let folders = self.source.folders.iter().filter(|_| needs_folders);
+        folders.map(|it| IncludeFolder::new(it)).collect()
     }
 
     /// Adds the current folder, and a macro that keeps the driver's own cache from answering with a

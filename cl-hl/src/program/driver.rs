@@ -108,12 +108,16 @@ fn failure(cause: cl_core::Error, program: Option<&Handle>, options: &str) -> Er
             }
         }
     }
-    if let Some(
-        Status::CL_INVALID_BUILD_OPTIONS
-        | Status::CL_INVALID_COMPILER_OPTIONS
-        | Status::CL_INVALID_LINKER_OPTIONS,
-    ) = cause.status()
-    {
+    let names_options = matches!(
+        cause.status(),
+        Some(
+            Status::CL_INVALID_BUILD_OPTIONS
+                | Status::CL_INVALID_COMPILER_OPTIONS
+                | Status::CL_INVALID_LINKER_OPTIONS
+        )
+    );
+    // Rusticl has no other word for an unknown option.
+    if names_options || log.contains("Couldn't create Clang invocation") {
         log = format!("the options were `{options}`\n{log}");
     }
     ErrorKind::Build { cause, log }.into()

@@ -27,7 +27,7 @@ impl Target {
             Some(class @ Class::BuiltIn(built_in)) => (class, built_in.size()),
             Some(handle) => (handle, size_of::<usize>()),
             None => match types.get(parameter.alias()?) {
-                Answer::Known { class, size, .. } => (class, size.try_into().ok()?),
+                Answer::Known { class, size, .. } if size > 0 => (class, size.try_into().ok()?),
                 _ => return None,
             },
         };

@@ -154,7 +154,9 @@ impl<'a> Probe<'a> {
         for extension in ["cl_khr_fp16", "cl_khr_fp64"] {
             text += &super::cl_type::enable(extension);
         }
-        text + &format!("#define CL_HL_SORT(T) (sizeof(T) * {CLASSES} + ({chain}0))\n")
+        text + &format!(
+            "#define CL_HL_SORT(T) (!CL_HL_IS(T, void) * sizeof(T) * {CLASSES} + ({chain}0))\n"
+        )
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) enum Class {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Answer {
-    /// The offset is a member's, from the start of the outermost struct.
+    /// The offset is a member's, from the start of the outermost struct. The size of `void` is 0.
     Known {
         class: Class,
         size: u64,

@@ -7,7 +7,7 @@ use std::{
 };
 
 use cl_hl::{Buffer, CacheUse, Context, Program, ProgramBuilder, Queue};
-use cl_tests::{Fixture, refused, setup};
+use cl_tests::{Feature, Fixture, offers, refused, setup};
 use tempfile::TempDir;
 
 const KERNEL: &str = "kernel void f(global int* out) { *out = VALUE; }\n";
@@ -90,7 +90,10 @@ fn a_hit_keeps_argument_checks_and_warnings() {
         .build(context)
         .unwrap();
     assert_eq!(*program.cache_use(), CacheUse::Hit);
-    assert!(program.logs().unwrap()[0].1.contains("mind the gap"));
+    let logs = program.logs().unwrap();
+    if offers(Feature::BuildWarnings, !logs.is_empty()) {
+        assert!(logs[0].1.contains("mind the gap"));
+    }
     let mut floats = Buffer::<f32>::zeroed(queue, 1).unwrap();
     // SAFETY: the one work-item would write four bytes.
     let launched = unsafe {
@@ -100,6 +103,42 @@ fn a_hit_keeps_argument_checks_and_warnings() {
             .launch(queue, 1, (&mut floats,))
     };
     refused(launched, &["`out`", "int*", "f32"]);
+}
+
+#[test]
+fn a_hit_has_the_source_of_a_miss() {
+    let bench = Bench::new();
+    let builder = giving(1)
+        .source("#include \"a.h\"")
+        .header("a.h", "// from a header");
+    let builder = builder.cache_in(bench.path("cache"));
+    let [miss, hit] = [(); 2].map(|()| builder.build(&bench.on.context).unwrap());
+    assert_eq!(
+        [miss.cache_use(), hit.cache_use()],
+        [&CacheUse::Miss, &CacheUse::Hit]
+    );
+    assert_eq!(hit.source().unwrap(), miss.source().unwrap());
+    assert!(hit.source().unwrap().contains("// from a header"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn each_entry_is_written_by_its_build_with_no_thread() {
+    cl_tests::child::run(&[], || {
+        let bench = Bench::new();
+        let threads = || fs::read_dir("/proc/self/task").unwrap().count();
+        let build = |value| {
+            let builder = giving(value).cache_in(bench.path("cache"));
+            builder.build(&bench.on.context).unwrap()
+        };
+        let mut programs = vec![build(1)];
+        let before = threads();
+        for value in 2..=3 {
+            programs.push(build(value));
+            assert_eq!(bench.entries().len(), programs.len());
+        }
+        assert!(threads() <= before, "{before} threads became {}", threads());
+    });
 }
 
 #[test]

@@ -42,13 +42,16 @@ fn a_program_describes_its_build_and_its_kernels() {
         .options("-cl-mad-enable")
         .build(&on.context)
         .unwrap();
-    let [(device, log)] = &program.logs().unwrap()[..] else {
-        panic!("one device has one log")
-    };
-    assert!(
-        *device == on.device && log.contains("mind the gap"),
-        "{log}"
-    );
+    let logs = program.logs().unwrap();
+    if offers(Feature::BuildWarnings, !logs.is_empty()) {
+        let [(device, log)] = &logs[..] else {
+            panic!("one device has one log")
+        };
+        assert!(
+            *device == on.device && log.contains("mind the gap"),
+            "{log}"
+        );
+    }
     let build = program.build_info(&on.device).unwrap();
     assert_eq!(build.status().unwrap(), BuildStatus::Success);
     assert_eq!(build.binary_type().unwrap(), BinaryType::Executable);
@@ -193,8 +196,9 @@ fn objects_with_named_headers_link_through_a_library() {
 #[test]
 fn a_function_defined_twice_fails_the_link() {
     let on = setup();
-    // Oclgrind's linker exits the process.
-    if !offers(Feature::LinkErrors, runtime() != Runtime::Oclgrind) {
+    // Oclgrind's linker exits the process, and Rusticl's takes one of the two.
+    let reports = !matches!(runtime(), Runtime::Oclgrind | Runtime::Rusticl);
+    if !offers(Feature::LinkErrors, reports) {
         return;
     }
     let compile = |source| Program::builder(source).compile(&on.context).unwrap();

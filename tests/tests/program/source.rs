@@ -1,13 +1,12 @@
-//! Sources, files, defines and includes, on a real runtime.
+//! Sources, files and defines, on a real runtime.
 
 use std::{fs, path::Path};
 
 use cl_hl::{Buffer, ErrorKind, Program, ProgramBuilder, Status, Version};
-use cl_tests::{Fixture, proptest_config, refused, setup};
-use proptest::{collection::vec, sample::select, test_runner::TestRunner};
+use cl_tests::{Fixture, refused, setup};
 
 /// Builds, runs `f(global long* out)` once, and returns the first `len` values.
-fn results(on: &Fixture, builder: &ProgramBuilder, len: usize) -> Vec<i64> {
+pub(crate) fn results(on: &Fixture, builder: &ProgramBuilder, len: usize) -> Vec<i64> {
     let mut f = builder.build(&on.context).unwrap().kernel("f").unwrap();
     let mut out = Buffer::<i64>::zeroed(&on.queue, len).unwrap();
     // SAFETY: each test's kernel writes at most `len` elements.
@@ -15,13 +14,13 @@ fn results(on: &Fixture, builder: &ProgramBuilder, len: usize) -> Vec<i64> {
     on.queue.read_to_vec(&out).unwrap()
 }
 
-fn write(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) {
+pub(crate) fn write(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) {
     let path = folder.join(name);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, bytes).unwrap();
 }
 
-const KERNEL: &str = "kernel void f(global long* out) { *out = VALUE; }\n";
+pub(crate) const KERNEL: &str = "kernel void f(global long* out) { *out = VALUE; }\n";
 
 #[test]
 fn defines_keep_their_value_and_type() {
@@ -146,27 +145,6 @@ fn the_log_gives_the_line_and_the_file() {
 }
 
 #[test]
-fn includes_leave_line_numbers_alone() {
-    let source = "#include \"long.h\" /* a\nb */
-        constant long a = __LINE__;
-        #if 0
-        #include \"long.h\"
-        #include <absent.h>
-        #else
-        constant long b = __LINE__;
-        #endif
-        // #include \"wrong.h\"
-        /*
-        #include \"wrong.h\"
-        */ # inc\\\nlude <long.h>
-        kernel void f(global long* out) { out[0] = a; out[1] = b; out[2] = __LINE__; }";
-    let builder = Program::builder(source)
-        .header("long.h", "\n\n\n\n\n// no line ending \\")
-        .header("wrong.h", "#error wrong");
-    assert_eq!(results(&setup(), &builder, 3), [3, 8, 15]);
-}
-
-#[test]
 fn files_from_any_editor_and_folder_build_alike() {
     let root = tempfile::tempdir().unwrap();
     let folder = root.path().join("mes données (v2)");
@@ -205,76 +183,6 @@ fn a_file_that_cannot_be_read_is_named() {
 }
 
 #[test]
-fn includes_are_found_as_a_c_compiler_finds_them() {
-    let root = tempfile::tempdir().unwrap();
-    let odd = if cfg!(unix) {
-        "a \"b\" \\ 'c'\n-w"
-    } else {
-        "a b"
-    };
-    let (first, second) = (root.path().join(odd), root.path().join("two words"));
-    write(&first, "both.h", "#define BOTH 1");
-    write(&second, "both.h", "#error shadowed");
-    write(&first, "near.h", "#define FAR 20");
-    write(&second, "sub/near.h", "#define NEAR 300");
-    write(
-        &second,
-        "sub/outer.h",
-        "#include \"near.h\"\n#include <near.h>\n#include \"../once.h\"",
-    );
-    write(
-        &second,
-        "once.h",
-        "#pragma once\nconstant long once = 4000;",
-    );
-    write(
-        &second,
-        "a.h",
-        "#ifndef A\n#define A\n#include \"b.h\"\nconstant long a = 50000;\n#endif",
-    );
-    write(
-        &second,
-        "b.h",
-        "#ifndef B\n#define B\n#include \"a.h\"\n#endif",
-    );
-    let includes = ["both.h", "sub/outer.h", "once.h", "a.h", "b.h", "math/x.h"];
-    let builder = Program::builder(
-        &includes
-            .map(|name| format!("#include \"{name}\"\n"))
-            .concat(),
-    )
-    .source(KERNEL)
-    .header("math/x.h", "#include \"y.h\"")
-    .header("math/y.h", "#define Y 600000")
-    .define("VALUE", "BOTH + FAR + NEAR + once + a + Y")
-    .include_dir(first)
-    .options(&format!("-Werror -I \"{}\"", second.display()));
-    assert_eq!(results(&setup(), &builder, 1), [654_321]);
-}
-
-#[test]
-fn a_computed_include_is_left_to_the_driver() {
-    let (on, root) = (setup(), tempfile::tempdir().unwrap());
-    let builder = Program::builder("#include CHOICE\n").source(KERNEL);
-    let builder = builder.define_string("CHOICE", "choice.h");
-    let odd = if cfg!(target_os = "linux") {
-        "l'été \"2\" \\\n"
-    } else {
-        "two"
-    };
-    for (name, value) in [("plain", 6), ("plain", 7), (odd, 8)] {
-        let folder = root.path().join(name);
-        write(&folder, "choice.h", format!("#define VALUE {value}"));
-        assert_eq!(
-            results(&on, &builder.clone().include_dir(folder), 1),
-            [value]
-        );
-    }
-    let named = builder.clone().header("choice.h", "#define VALUE 9\n");
-    assert_eq!(results(&on, &named, 1), [9]);
-}
-
-#[test]
 fn the_language_version_is_chosen_or_refused() {
     let on = setup();
     let builder = Program::builder(KERNEL).define("VALUE", "__OPENCL_C_VERSION__");
@@ -293,58 +201,4 @@ fn the_language_version_is_chosen_or_refused() {
         builder.language(Version::new(9, 0)).build(&on.context),
         &["9.0"],
     );
-}
-
-/// Pieces of an array's initialiser, where an include is easy to miss or to see wrongly.
-const PIECES: &[&str] = &[
-    "__LINE__,\n",
-    "__LINE__, \\\r\n",
-    "\r",
-    "\n#include \"a.h\"\n",
-    "\n /* a\n */ # /**/ include <b.h> // b\r\n",
-    "\n#inc\\\nlude \"c.h\"\n",
-    "\n%:include \"a.h\"\n",
-    "// \\\n#include \"a.h\"\n",
-    "/*\n#include \"a.h\"\n*\\\n/",
-    "sizeof \"/*\\\"\", '\"', '\\'',",
-    "sizeof \"\\\n#include <a.h>\",",
-    "\n#if 0\nit's\n#include \"b.h\"\n#include <absent.h>\n#elif 1\n__LINE__,\n#endif\n",
-];
-
-#[test]
-fn pasted_includes_give_what_the_compilers_own_do() {
-    let (on, folder) = (setup(), tempfile::tempdir().unwrap());
-    // NVIDIA's compiler refuses a line break inside a comment's end, and takes "\n\r" for one break.
-    let is_accepted = |piece: &&str| {
-        cl_tests::runtime() != cl_tests::Runtime::Nvidia
-            || !(piece.ends_with("*\\\n/") || *piece == "\r")
-    };
-    let pieces: Vec<_> = PIECES.iter().copied().filter(is_accepted).collect();
-    let piece = || vec(select(pieces.clone()), 0..8);
-    let outcome =
-        TestRunner::new(proptest_config(6)).run(&[piece(), piece(), piece()], |[main, b, c]| {
-            write(folder.path(), "a.h", "\n-1, __LINE__,");
-            write(
-                folder.path(),
-                "b.h",
-                format!("#pragma once\n-2,{}", b.concat()),
-            );
-            write(
-                folder.path(),
-                "c.h",
-                format!("#ifndef C\n#define C\n-3,{}\n#endif", c.concat()),
-            );
-            let source = format!(
-                "constant long list[] = {{ {} __LINE__ }};
-            kernel void f(global long* out) {{
-                for (int i = 0; i < sizeof list / 8; i++) *out = (ulong) *out * 31 + list[i];
-            }}",
-                main.concat()
-            );
-            let pasted = Program::builder(&source).include_dir(folder.path());
-            let by_driver = pasted.clone().source("#if 0\n#include COMPUTED\n#endif");
-            assert_eq!(results(&on, &pasted, 1), results(&on, &by_driver, 1));
-            Ok(())
-        });
-    outcome.unwrap();
 }

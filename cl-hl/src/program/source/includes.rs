@@ -1,4 +1,4 @@
-//! Finds all that a source could include, for the cache.
+//! Finds all that the driver could still include in a source, for the cache.
 //!
 //! Conditions are not evaluated, and every file that a name could mean counts, each once. So the
 //! result covers whatever the driver reads, in whichever order it searches.
@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{
     Assembled,
-    lines::{Line, contains, lines},
+    lines::{Line, contains, has_raw_string, lines},
     search::{files_named, header_named},
     without_mark,
 };
@@ -107,7 +107,7 @@ impl Assembled {
                 digest.add(text);
             }
             // A raw string of C++ for OpenCL can look like the start of a comment.
-            let has_raw_string = contains(text, b"R\"");
+            let has_raw_string = has_raw_string(text);
             let apart = text.split(|it| *it == b'\n').filter(|_| has_raw_string);
             for line in lines(text).chain(apart.flat_map(lines)) {
                 each(&line);

@@ -144,5 +144,12 @@ impl Cursor<'_> {
 }
 
 pub(super) fn contains(text: &[u8], part: &[u8]) -> bool {
-    text.windows(part.len()).any(|it| it == part)
+    text.windows(part.len())
+        .any(|it| it[0] == part[0] && it == part)
+}
+
+/// Whether the text may have a raw string of C++ for OpenCL, which [`lines`] would misread.
+pub(super) fn has_raw_string(text: &[u8]) -> bool {
+    let is_prefix = |before: u8| !before.is_ascii_alphabetic() || b"uUL".contains(&before);
+    (text.windows(3)).any(|it| matches!(*it, [before, b'R', b'"'] if is_prefix(before)))
 }

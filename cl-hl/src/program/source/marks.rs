@@ -1,16 +1,16 @@
 //! The `#line` marks that keep a log's positions those of the user's own text.
 
 /// Ends the current line, even if it has no line ending or asks to be continued.
-fn end_line(text: &mut Vec<u8>) {
+pub(super) fn end_line(text: &mut Vec<u8>) {
     if !text.is_empty() {
         text.extend(b"\n\n");
     }
 }
 
-/// Tells the compiler that the first line of a file comes next.
-pub(super) fn mark_start(text: &mut Vec<u8>, name: Option<&str>) {
+/// Tells the compiler which line of which file comes next.
+pub(super) fn mark_line(text: &mut Vec<u8>, number: usize, name: Option<&str>) {
     end_line(text);
-    text.extend(format!("#line 1 {}\n", quoted(name.unwrap_or("<source>"))).bytes());
+    text.extend(format!("#line {number} {}\n", quoted(name.unwrap_or("<source>"))).bytes());
 }
 
 /// Quotes a file's name for a log. Compilers differ on escapes here, so none is used.

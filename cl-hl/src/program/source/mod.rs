@@ -1,11 +1,10 @@
 //! The text that a driver compiles: defines, declarations and sources, joined into one.
-//!
-//! Includes are the business of the driver's own preprocessor.
 
 mod define;
 mod includes;
 mod lines;
 mod marks;
+mod paste;
 mod search;
 
 use std::{
@@ -17,6 +16,7 @@ use std::{
 pub use define::MacroValue;
 pub(super) use define::string_literal;
 pub(super) use includes::{Digest, Survey};
+use lines::contains;
 pub(super) use marks::renumber;
 use search::Search;
 
@@ -104,13 +104,27 @@ impl Source {
         let folders = folders.iter().filter_map(|it| path::absolute(it).ok());
         let folders: Vec<_> = folders.filter(|it| it.is_dir()).collect();
         let search = Search::new(&self.headers, &folders);
+        let includes = |it: &Unit| {
+            ["include", "once"]
+                .iter()
+                .any(|word| contains(&it.text, word.as_bytes()))
+        };
+        let pasted =
+            (units.iter().any(includes)).then(|| paste::paste(text.clone(), &units, &search));
+        if let Some(Some(text)) = pasted {
+            let headers = Vec::new();
+            return Ok(Assembled {
+                text,
+                headers,
+                folders,
+            });
+        }
         for unit in &units {
             unit.begin(&mut text);
             search.append(unit, &mut text);
         }
         let header = |(name, text): &(String, String)| {
             let (unit, mut text) = (Unit::of_text(Some(name.clone()), text), Vec::new());
-            unit.begin(&mut text);
             search.append(&unit, &mut text);
             (search.name_for_driver(name), text)
         };
@@ -161,7 +175,7 @@ impl Unit {
     /// Makes what is appended next count as this unit's first line.
     fn begin(&self, text: &mut Vec<u8>) {
         if !text.is_empty() || self.name.is_some() {
-            marks::mark_start(text, self.name.as_deref());
+            marks::mark_line(text, 1, self.name.as_deref());
         }
     }
 }

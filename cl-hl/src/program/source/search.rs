@@ -1,35 +1,59 @@
-//! Makes the sources' own includes mean the same to every driver.
+//! Finds what an `#include` names, in the same order on every driver.
 //!
 //! A driver is given text, not the file that it came from, and drivers differ on whether the current
-//! folder and the named headers come before the include folders. So an `#include` in a source or a
-//! named header is spelled out in full where that could matter. No other text is touched.
+//! folder and the named headers come before the include folders. So where a driver is to search, an
+//! `#include` in a source or a named header is spelled out in full if that could matter.
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     path::{self, Path, PathBuf},
 };
 
 use super::{
     Unit,
-    lines::{Line, contains, lines},
+    lines::{Line, lines},
 };
 
 pub(super) struct Search<'a> {
-    headers: BTreeSet<&'a str>,
+    headers: BTreeMap<&'a str, &'a str>,
     folders: &'a [PathBuf],
+}
+
+#[derive(PartialEq)]
+pub(super) enum Found<'a> {
+    /// With its name and text.
+    Header(&'a str, &'a str),
+    File(PathBuf),
 }
 
 impl<'a> Search<'a> {
     pub(super) fn new(headers: &'a [(String, String)], folders: &'a [PathBuf]) -> Self {
-        let headers = headers.iter().map(|(name, _)| &**name).collect();
+        let headers = headers
+            .iter()
+            .map(|(name, text)| (&**name, &**text))
+            .collect();
         Self { headers, folders }
     }
 
-    /// Appends the unit's text, with as many lines as it has.
+    /// Returns all that `unit` could mean by a name, in quotes or not, starting with what it does.
+    pub(super) fn find(&self, unit: &Unit, (name, in_quotes): (&str, bool)) -> Vec<Found<'a>> {
+        let includer = unit.name.as_deref().filter(|_| in_quotes);
+        let header = header_named(name, includer, |it| self.headers.contains_key(it));
+        let header = header.and_then(|it| self.headers.get_key_value(&*it));
+        let beside = unit.path.as_ref().filter(|_| in_quotes);
+        let files = files_named(name, beside.and_then(|it| it.parent()), self.folders);
+        let files = files
+            .filter_map(|it| path::absolute(it).ok())
+            .map(Found::File);
+        (header
+            .map(|(name, text)| Found::Header(name, text))
+            .into_iter())
+        .chain(files)
+        .collect()
+    }
+
+    /// Appends the unit's text for a driver that is to search, with as many lines as it has.
     pub(super) fn append(&self, unit: &Unit, text: &mut Vec<u8>) {
-        if !contains(&unit.text, b"include") {
-            return text.extend(&unit.text);
-        }
         for line in lines(&unit.text) {
             match self.respelled(unit, &line) {
                 Some(name) => {
@@ -50,18 +74,19 @@ impl<'a> Search<'a> {
     fn respelled(&self, unit: &Unit, line: &Line) -> Option<String> {
         line.directive().filter(|(name, _)| *name == b"include")?;
         let (name, in_quotes) = line.file_name()?;
-        let includer = unit.name.as_deref().filter(|_| in_quotes);
-        if let Some(header) = header_named(name, includer, |it| self.headers.contains(it)) {
+        let mut found = self.find(unit, (name, in_quotes)).into_iter();
+        let first = found.next()?;
+        match &first {
             // Oclgrind and Rusticl find no named header between angle brackets.
-            return Some(self.name_for_driver(&header)).filter(|it| !(in_quotes && it == name));
+            Found::Header(header, _) => {
+                Some(self.name_for_driver(header)).filter(|it| !(in_quotes && it == name))
+            }
+            Found::File(path) => {
+                found.find(|other| *other != first)?;
+                let path = path.to_str()?.replace(path::MAIN_SEPARATOR, "/");
+                (!path.contains(['"', '\\', '\n', '\r']) && !path.contains("??")).then_some(path)
+            }
         }
-        let beside = unit.path.as_ref().filter(|_| in_quotes);
-        let files = files_named(name, beside.and_then(|it| it.parent()), self.folders);
-        let mut files = files.filter_map(|it| path::absolute(it).ok());
-        let first = files.next()?;
-        files.find(|other| *other != first)?;
-        let path = first.to_str()?.replace(path::MAIN_SEPARATOR, "/");
-        (!path.contains(['"', '\\', '\n', '\r']) && !path.contains("??")).then_some(path)
     }
 }
 
