@@ -1,10 +1,10 @@
 //! Programs and their cache, on drivers that fail, differ or answer oddly.
 
 use cl_hl::{
-    Buffer, CacheUse, Context, Device, Linkable, Program, Result,
+    Buffer, CacheUse, Context, Device, Linkable, Program, ProgramBuilder, Result,
     cl_core::cl_sys::{
-        CL_DEVICE_BUILT_IN_KERNELS, CL_DRIVER_VERSION, CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
-        CL_KERNEL_ARG_NAME, CL_PROGRAM_BUILD_LOG,
+        CL_COMPILER_NOT_AVAILABLE, CL_DEVICE_BUILT_IN_KERNELS, CL_DRIVER_VERSION,
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE, CL_KERNEL_ARG_NAME, CL_PROGRAM_BUILD_LOG,
     },
 };
 use cl_tests::{
@@ -261,4 +261,78 @@ fn the_cache_survives_each_fault() {
         }
         Ok(())
     });
+}
+
+const ALIASED: &str = "typedef int item; kernel void set(global item* out, item value) {}
+    typedef float real; kernel void scale(real by) {}";
+
+#[test]
+fn types_cost_one_pass_of_the_compiler_and_none_if_built_in_or_cached() {
+    let (driver, folder) = (Driver::new(Config::default()), tempfile::tempdir().unwrap());
+    let context = context(&driver, &[0]).unwrap();
+    let passes = |builder: &ProgramBuilder| {
+        driver.take_calls();
+        let program = builder.build(&context).unwrap();
+        (0..2).for_each(|_| drop(program.kernels().unwrap()));
+        let calls = driver.calls().into_iter();
+        calls
+            .filter(|it| *it == "clCreateProgramWithSource")
+            .count()
+    };
+    assert_eq!(passes(&Program::builder(SOURCE)), 1);
+    assert_eq!(passes(&Program::builder(ALIASED)), 2);
+    let cached = Program::builder(ALIASED).cache_in(folder.path().join("cache"));
+    assert_eq!([passes(&cached), passes(&cached)], [2, 0]);
+}
+
+#[test]
+fn a_compiler_that_will_not_answer_leaves_the_other_checks() {
+    for fails in [false, true] {
+        let driver = Driver::new(Config::default());
+        let on = Fixture::scripted(&driver).unwrap();
+        let program = Program::build(&on.context, ALIASED).unwrap();
+        if fails {
+            driver.fail_call("clBuildProgram", CL_COMPILER_NOT_AVAILABLE);
+        }
+        let mut set = program.kernel("set").unwrap();
+        let mut out = Buffer::<i32>::zeroed(&on.queue, 1).unwrap();
+        // SAFETY: the kernel touches no memory.
+        unsafe {
+            set.launch(&on.queue, 1, (&mut out, 1)).unwrap();
+            refused(set.launch(&on.queue, 1, (1, 1)), &["`out`", "global item*"]);
+        }
+    }
+}
+
+/// Release 0.1.0 saved the file, on this driver.
+#[test]
+fn a_program_saved_in_format_1_loads_whole() {
+    let driver = Driver::new(Config::with_device(named("saved")));
+    let on = Fixture::scripted(&driver).unwrap();
+    // The parameters must come from the file.
+    driver.answer(CL_KERNEL_ARG_NAME, Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE));
+    let old = include_bytes!("../fixtures/saved_in_format_1.clhl");
+    // SAFETY: the bytes are from `save`, but for a version that is refused.
+    let load = |bytes: &[u8]| unsafe { Program::load(&on.context, bytes) };
+    let mut new = load(old).unwrap().save().unwrap();
+    assert_eq!([old[8], new[8]], [1, 2]);
+    for program in [load(old).unwrap(), load(&new).unwrap()] {
+        assert!(program.logs().unwrap()[0].1.contains("mind the gap"));
+        let [other, store] = &mut program.kernels().unwrap()[..] else {
+            panic!("two kernels were saved")
+        };
+        let types = other.parameters().unwrap().iter().map(|it| it.to_string());
+        assert_eq!(Vec::from_iter(types), ["constant float4*", "local uint*"]);
+        let mut out = Buffer::<i32>::zeroed(&on.queue, 1).unwrap();
+        // SAFETY: the kernel writes the one element.
+        unsafe {
+            store.launch(&on.queue, 1, (&mut out, 1, 2f32)).unwrap();
+            refused(
+                store.launch(&on.queue, 1, (&mut out, 1f32, 2f32)),
+                &["`value`", "f32"],
+            );
+        }
+    }
+    new[8] = 3;
+    refused(load(&new), &["format 3", "1 to 2"]);
 }

@@ -3,11 +3,12 @@
 use std::{
     collections::BTreeMap,
     hash::{BuildHasher, RandomState},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use super::{
     Kept, Linkable, Program,
+    cache::Entry,
     driver::{self, Handle, Logs},
     options::{ARGUMENT_INFO, Options},
     source::{Assembled, Survey},
@@ -20,6 +21,8 @@ pub(super) struct Compilation {
     pub(super) source: Assembled,
     pub(super) options: Options,
     pub(super) survey: Survey,
+    /// Its place in a cache, once it has been built.
+    pub(super) entry: OnceLock<Entry>,
 }
 
 /// One run of the compiler.
@@ -55,6 +58,7 @@ impl Compilation {
             source,
             options,
             survey,
+            entry: OnceLock::new(),
         })
     }
 

@@ -67,10 +67,14 @@ impl Compilation {
         }
         // Errors tell each question's fate, but some compilers count them on stderr, so they come
         // second.
-        self.ask_by_kernels(&probe).unwrap_or_else(|_| {
+        let answers = self.ask_by_kernels(&probe).unwrap_or_else(|_| {
             let failed = self.run_probe(probe.as_errors()).err();
             probe.read_log(failed.as_ref().map_or("", log_of))
-        })
+        });
+        if let Some(entry) = self.entry.get() {
+            entry.amend(questions.iter().cloned().zip(answers.iter().copied()));
+        }
+        answers
     }
 
     fn ask_by_kernels(&self, probe: &Probe) -> Result<Vec<Answer>> {

@@ -76,18 +76,7 @@ impl Program {
             }
         }
         self.learn_types(Vec::new());
-        let answers = self.0.types.answers();
-        out.number(answers.len() as u64);
-        for (question, answer) in answers {
-            let (class, size, offset) = answer.to_parts();
-            out.bytes(question);
-            out.bytes(class);
-            out.number(size);
-            out.number(offset);
-        }
-        let checksum = xxh3_128(&out.0);
-        out.0.extend(checksum.to_le_bytes());
-        Ok(out.0)
+        Ok(out.finish(self.0.types.answers()))
     }
 }
 
@@ -110,6 +99,8 @@ pub(super) struct Saved<'a> {
     pub(super) key: u128,
     builds: Vec<Build<'a>>,
     parameters: BTreeMap<String, Vec<Parameter>>,
+    /// All the bytes that come before the answers.
+    start: &'a [u8],
     answers: Answers,
 }
 
@@ -135,10 +126,14 @@ impl<'a> Saved<'a> {
         }
         (bytes.split_last_chunk())
             .filter(|(body, checksum)| xxh3_128(body).to_le_bytes() == **checksum)
-            .and_then(|(body, _)| {
-                Reader(body.get(MAGIC.len() + size_of_val(&VERSION)..)?).saved(version)
-            })
+            .and_then(|(body, _)| Reader(body).saved(version))
             .ok_or_else(|| Error::invalid("the saved program is damaged or cut short"))
+    }
+
+    /// Returns the bytes of a program in the current format, with these answers added.
+    pub(super) fn amended(mut self, answers: impl Iterator<Item = (String, Answer)>) -> Vec<u8> {
+        self.answers.extend(answers);
+        Writer(self.start.to_vec()).finish(self.answers)
     }
 
     /// # Safety
@@ -177,6 +172,20 @@ impl<'a> Saved<'a> {
 struct Writer(Vec<u8>);
 
 impl Writer {
+    fn finish(mut self, answers: Answers) -> Vec<u8> {
+        self.number(answers.len() as u64);
+        for (question, answer) in answers {
+            let (class, size, offset) = answer.to_parts();
+            self.bytes(question);
+            self.bytes(class);
+            self.number(size);
+            self.number(offset);
+        }
+        let checksum = xxh3_128(&self.0);
+        self.0.extend(checksum.to_le_bytes());
+        self.0
+    }
+
     fn number(&mut self, number: u64) {
         self.0.extend(number.to_le_bytes());
     }
@@ -191,6 +200,8 @@ struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
     fn saved(&mut self, version: u32) -> Option<Saved<'a>> {
+        let whole = self.0;
+        self.0.split_off(..MAGIC.len() + size_of_val(&VERSION))?;
         let saved = Saved {
             key: u128::from_le_bytes(self.array()?),
             builds: self.list(|this| {
@@ -202,6 +213,7 @@ impl<'a> Reader<'a> {
             })?,
             parameters: self
                 .list(|this| Some((this.text()?.into(), this.list(Self::parameter)?)))?,
+            start: &whole[..whole.len() - self.0.len()],
             answers: match version {
                 1 => Answers::new(),
                 _ => self.list(Self::answer)?,

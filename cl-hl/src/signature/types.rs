@@ -77,7 +77,7 @@ impl Types {
 
     /// Asks, in one pass, whichever of `questions` have not been asked.
     ///
-    /// With a type go the fields of a Rust struct of the same name, which a launch is likely to need.
+    /// With a type go the fields of a Rust struct of a like name, which a launch is likely to need.
     pub(crate) fn learn(&self, mut questions: Vec<String>) {
         let Some(compiler) = &self.compiler else {
             return;
@@ -90,7 +90,7 @@ impl Types {
         for asked in questions.clone() {
             for description in DERIVED.iter().map(|it| it.description) {
                 if let Form::Struct { name, .. } = description.form
-                    && name == asked.trim_start_matches("struct ")
+                    && stem(name) == stem(&asked)
                 {
                     let paths: Vec<_> = members(&asked, description).map(|it| it.path).collect();
                     if compiler.mentions(&Vec::from_iter(paths.iter().flat_map(|it| words(it)))) {
@@ -104,6 +104,12 @@ impl Types {
             answers.extend(questions.into_iter().zip(learnt));
         }
     }
+}
+
+/// Gives the same for `RigidBody`, `rigid_body_t` and `struct rigid_body`.
+fn stem(name: &str) -> String {
+    let bare = name.trim_start_matches("struct ").trim_end_matches("_t");
+    bare.replace('_', "").to_lowercase()
 }
 
 /// Returns the identifiers in a question.

@@ -1,5 +1,7 @@
 //! Rust structs that derive `ClType`: declared to a program, or held against the source's own.
 
+use std::fs;
+
 use bytemuck::{Pod, Zeroable};
 use cl_hl::{
     Buffer, ClType, Program,
@@ -102,6 +104,32 @@ fn a_field_of_another_type_or_name_is_refused_by_name() {
     );
     // A refusal leaves the right struct welcome.
     trial.with_buffer::<Body>("bodies").unwrap();
+}
+
+#[test]
+fn a_cache_entry_keeps_the_fields_that_were_asked_about() {
+    structs! {
+        struct RigidLink { far: i32, near: f32 }
+        struct Unlike { mass: f32, _padding: [f32; 3], position: Float3 }
+    }
+    let (on, folder) = (setup(), tempfile::tempdir().unwrap());
+    let source = "typedef struct { float near; int far; } rigid_link_t;
+        typedef struct { float3 position; float mass; } Thing;
+        kernel void links(global rigid_link_t* it) {} kernel void things(global Thing* it) {}";
+    let cache = folder.path().join("cache");
+    let program = Program::builder(source)
+        .cache_in(&cache)
+        .build(&on.context)
+        .unwrap();
+    let mut trial = Trial { on, program };
+    refused(trial.with_buffer::<Unlike>("things"), &["`mass`"]);
+
+    // Loaded from the entry alone, the program has no source to ask about.
+    let entry = cache.read_dir().unwrap().next().unwrap().unwrap().path();
+    // SAFETY: an entry is what `save` gives.
+    trial.program = unsafe { Program::load(&trial.on.context, &fs::read(entry).unwrap()) }.unwrap();
+    refused(trial.with_buffer::<Unlike>("things"), &["`mass`"]);
+    refused(trial.with_buffer::<RigidLink>("links"), &["`far`"]);
 }
 
 /// Has a kernel fill in `T`, which the source knows as `Item`, by this statement.

@@ -36,6 +36,7 @@ pub(super) fn of(compilation: &Compilation) -> Result<u128, String> {
         source,
         options,
         survey,
+        ..
     } = compilation;
     if survey.is_partial {
         return Err("only the driver can tell what is included".to_owned());

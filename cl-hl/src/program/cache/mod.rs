@@ -8,7 +8,7 @@ use std::{path::PathBuf, sync::Arc};
 use folder::Folder;
 
 use super::{Program, compilation::Compilation, driver::log_of, saved::Saved};
-use crate::Result;
+use crate::{Result, signature::Answer};
 
 const DEFAULT_LIMIT: u64 = 256 << 20;
 
@@ -76,6 +76,7 @@ impl Settings {
             Err(reason) => return plainly(CacheUse::Bypassed(reason)),
         };
         if let Some(program) = entry.load(&source) {
+            source.entry.get_or_init(|| entry);
             return Ok(program);
         }
         match source.build(if source.survey.pastes {
@@ -85,6 +86,7 @@ impl Settings {
         }) {
             Ok(program) => {
                 let written = entry.write(&program, &source);
+                source.entry.get_or_init(|| entry);
                 let cache_use = written.map_or_else(CacheUse::Bypassed, |()| CacheUse::Miss);
                 Ok(program.with_cache_use(cache_use))
             }
@@ -108,7 +110,7 @@ impl Settings {
 }
 
 /// The place in a cache for one program.
-struct Entry {
+pub(super) struct Entry {
     folder: Folder,
     key: u128,
 }
@@ -123,6 +125,16 @@ impl Entry {
         let (handle, mut kept) = loaded.ok()?;
         kept.cache_use = CacheUse::Hit;
         Some(source.program(handle, kept))
+    }
+
+    /// Adds what the compiler has said since the entry was written, so that no hit asks it again.
+    pub(super) fn amend(&self, answers: impl Iterator<Item = (String, Answer)>) {
+        if let Ok(bytes) = self.folder.read(self.key)
+            && let Ok(saved) = Saved::decode(&bytes)
+        {
+            // If this fails, the next process asks again.
+            let _ = self.folder.write(self.key, &saved.amended(answers));
+        }
     }
 
     fn write(&self, program: &Program, source: &Compilation) -> Result<(), String> {
