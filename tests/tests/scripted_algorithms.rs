@@ -1,6 +1,10 @@
 //! The algorithms under driver faults, and on devices that no runtime here resembles.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    ops::{Neg, Not},
+    sync::{Arc, Barrier, Mutex},
+    thread,
+};
 
 use cl_hl::{
     Buffer, Context, Device, Queue, Result,
@@ -24,22 +28,38 @@ fn answering(query: cl_device_info, answer: &[u8]) -> Driver {
     })
 }
 
+/// Returns a queue of a driver that has a cache of its own, so that every build reaches it.
+fn uncached(driver: &Driver) -> Result<Queue> {
+    // SAFETY: a root device lives as long as its driver, and the flag only spares a cache.
+    let device = unsafe {
+        let mut device = Device::from_raw_retained(driver.device(0))?;
+        device.quirks_mut().unwrap().caches_builds = true;
+        device
+    };
+    Queue::new(&Context::new(&device)?)
+}
+
 #[test]
 fn each_driver_call_may_fail() {
-    sweep("algorithms", Config::deferred(), |driver| -> Result<()> {
-        driver.kernel("reduce", |launch| {
-            launch.memory::<u32>(0)[..2].copy_from_slice(&[3, 4])
+    type Scenario = fn(&Queue, &mut Buffer<u8>) -> Result<()>;
+    let scenarios: [Scenario; 4] = [
+        |queue, x| sum(&queue.after(&[]), x).map(|total| assert_eq!(total, 7)),
+        |queue, x| {
+            let (mut keys, mut values) = x.split_at_mut(x.len() / 2)?;
+            sort_pairs(&queue.after(&[]), &mut keys, &mut values).map(drop)
+        },
+        |queue, x| filter(queue, x, x.expr().gt(0)).map(|kept| assert_eq!(kept.len(), 7)),
+        |queue, x| histogram(queue, x, 3).map(|counts| assert_eq!(counts.len(), 3)),
+    ];
+    for scenario in scenarios {
+        sweep("algorithms", Config::deferred(), |driver| -> Result<()> {
+            driver.kernel("reduce", |launch| launch.memory(0)[0] = 7u32);
+            driver.kernel("mark", |launch| launch.memory(1)[0] = 7u64);
+            let queue = uncached(driver)?;
+            scenario(&queue, &mut Buffer::zeroed(&queue, 3000)?)?;
+            queue.finish()
         });
-        let f = Fixture::scripted(driver)?;
-        // Two tiles, so that a scan takes several steps.
-        let mut x = Buffer::<u32>::zeroed(&f.queue, 3000)?;
-        scale_in_place(&f.queue, &mut x, 2)?;
-        let scanned = inclusive_scan_in_place(&f.queue.after(&[]), &mut x)?;
-        assert_eq!(sum(&f.queue.after(&[scanned]), &x)?, 7);
-        let (mut keys, mut values) = x.split_at_mut(1500)?;
-        sort_pairs(&f.queue, &mut keys, &mut values)?;
-        f.queue.finish()
-    });
+    }
 }
 
 #[test]
@@ -51,8 +71,53 @@ fn a_second_call_builds_and_allocates_nothing() -> Result<()> {
     driver.take_calls();
     sum(&f.queue, &x)?;
     let mut calls = driver.take_calls();
-    calls.retain(|call| !["clSetKernelArg", "clGetCommandQueueInfo"].contains(call));
+    let is_dear = |call: &&str| call.starts_with("clEnqueue") || call.starts_with("clCreate");
+    calls.retain(is_dear);
     assert_eq!(calls, ["clEnqueueNDRangeKernel", "clEnqueueReadBuffer"]);
+    Ok(())
+}
+
+fn programs_made(driver: &Driver) -> usize {
+    let calls = driver.take_calls().into_iter();
+    calls.filter(|it| it.starts_with("clCreateProgram")).count()
+}
+
+#[test]
+fn a_shape_is_built_once_for_any_numbers_buffers_and_threads() -> Result<()> {
+    let driver = Driver::new(Config::default());
+    let (queue, start) = (&uncached(&driver)?, &Barrier::new(8));
+    thread::scope(|scope| {
+        for n in 1..=8 {
+            scope.spawn(move || {
+                let x = Buffer::<u32>::zeroed(queue, 100 * n).unwrap();
+                start.wait();
+                sum(queue, x.slice(n..).unwrap().expr() * n as u32).unwrap();
+            });
+        }
+    });
+    assert_eq!(programs_made(&driver), 1);
+    Ok(())
+}
+
+#[test]
+fn the_program_that_was_used_longest_ago_makes_way() -> Result<()> {
+    let driver = Driver::new(Config::default());
+    let queue = uncached(&driver)?;
+    let x = Buffer::<u32>::zeroed(&queue, 1)?;
+    let run = |shape: usize| {
+        let step = |it, bit: u32| [Expr::neg, Expr::not][shape >> bit & 1](it);
+        sum(&queue, (0..9).fold(x.expr(), step)).map(drop)
+    };
+    (0..MAX_PROGRAMS).try_for_each(run)?;
+    queue.finish()?;
+    let objects = driver.live_objects().len();
+    assert_eq!(programs_made(&driver), MAX_PROGRAMS);
+    for (shape, made) in [(0, 0), (MAX_PROGRAMS, 1), (0, 0), (2, 0), (1, 1)] {
+        run(shape)?;
+        assert_eq!(programs_made(&driver), made, "shape {shape}");
+    }
+    queue.finish()?;
+    assert_eq!(driver.live_objects().len(), objects);
     Ok(())
 }
 

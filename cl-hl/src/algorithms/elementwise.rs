@@ -1,155 +1,122 @@
-//! Arithmetic on each element.
+//! Storing expressions, and the arithmetic that has a name of its own.
 
 use super::{
-    Element,
-    operand::{ABSENT, Source, check_readable, source},
-    plan::Plan,
-    recipe::Family,
+    Element, Expr, Source,
+    kernels::{Family, Formula, Plan, Tree, Writable},
 };
-use crate::{AsView, AsViewMut, KernelArg, Mode, Parent, Queue, Result, View, ViewMut};
+use crate::{Args, AsViewMut, Mode, Queue, Result};
 
-/// Sets `to[i]` to `a[i] + b[i]`.
+/// Sets `to[i]` to the value of `from` at `i`, in one kernel.
+///
+/// ```
+/// # use cl_hl::{algorithms::*, *};
+/// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
+/// let x = Buffer::from_slice(&queue, &[1.0f32, 4.0, 9.0])?;
+/// let mut y = Buffer::zeroed(&queue, 3)?;
+/// assign(&queue, &mut y, x.expr() * 2.0 + index().cast::<f32>())?;
+/// assert_eq!(queue.read_to_vec(&y)?, [2.0, 9.0, 20.0]);
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// See the [module](super#errors).
-pub fn add<T: Element, M: Mode>(
+pub fn assign<'a, T: Element, M: Mode>(
     queue: &Queue<M>,
     to: &mut impl AsViewMut<T>,
-    a: &impl AsView<T>,
-    b: &impl AsView<T>,
+    from: impl Source<'a, T>,
 ) -> Result<M::Done> {
-    binary::<T, T::Wrapping, M>(
-        queue,
-        b'+',
-        to.as_view_mut(),
-        Some(a.as_view()),
-        b.as_view(),
-    )
+    update(queue, to, |_| from.into_source())
 }
 
-/// Sets `to[i]` to `to[i] + b[i]`.
+/// Replaces each element with the value of the expression that `change` makes of it.
+///
+/// ```
+/// # use cl_hl::{algorithms::*, *};
+/// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
+/// let mut x = Buffer::from_slice(&queue, &[1, -2, 3])?;
+/// update(&queue, &mut x, |x| x.max(0) * 10 + x)?;
+/// assert_eq!(queue.read_to_vec(&x)?, [11, -2, 33]);
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
-/// See the [module](super#errors).
-pub fn add_in_place<T: Element, M: Mode>(
+/// See the [module](super#errors). The expression that `change` is given is refused anywhere but
+/// in the one that it returns.
+pub fn update<'a, T: Element, M: Mode>(
     queue: &Queue<M>,
-    to: &mut impl AsViewMut<T>,
-    b: &impl AsView<T>,
+    elements: &mut impl AsViewMut<T>,
+    change: impl FnOnce(Expr<'a, T>) -> Expr<'a, T>,
 ) -> Result<M::Done> {
-    binary::<T, T::Wrapping, M>(queue, b'+', to.as_view_mut(), None, b.as_view())
+    let to = Writable::new(elements.as_view_mut())?;
+    let target = Tree::target(T::TYPE, to.len());
+    let value = change(Expr::new(target.clone())).tree;
+    let formula = Formula::for_target(&to, Some(&target), &value, None)?;
+    queue.sequence(|queue| store(queue, to, &formula))
 }
 
-/// Sets `to[i]` to `a[i] - b[i]`.
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn subtract<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    to: &mut impl AsViewMut<T>,
-    a: &impl AsView<T>,
-    b: &impl AsView<T>,
-) -> Result<M::Done> {
-    binary::<T, T::Wrapping, M>(
-        queue,
-        b'-',
-        to.as_view_mut(),
-        Some(a.as_view()),
-        b.as_view(),
-    )
+/// The formula was made for `to`.
+pub(super) fn store(queue: &Queue, to: Writable<'_>, formula: &Formula<'_>) -> Result<()> {
+    let plan = Plan::get(queue, Family::Assign, to.size, formula)?;
+    let (rounds, mut args) = (plan.shape.least_rounds(), Args::new());
+    to.pass(&mut args);
+    formula.pass(rounds, &mut args);
+    // SAFETY: `to` has the formula's length. A work-item reads its own elements of it before it
+    // writes them, and no other source can overlap a mutable borrow.
+    unsafe { plan.launch(queue, 0, plan.shape.tiles(formula.len, rounds), args) }
 }
 
-/// Sets `to[i]` to `to[i] - b[i]`.
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn subtract_in_place<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    to: &mut impl AsViewMut<T>,
-    b: &impl AsView<T>,
-) -> Result<M::Done> {
-    binary::<T, T::Wrapping, M>(queue, b'-', to.as_view_mut(), None, b.as_view())
+macro_rules! arithmetic {
+    ($($(#[$doc:meta])* $name:ident $in_place:ident $symbol:tt;)*) => {$(
+        #[doc = concat!("Sets `to[i]` to `a[i] ", stringify!($symbol), " b[i]`.")]
+        ///
+        $(#[$doc])*
+        ///
+        /// # Errors
+        /// See the [module](super#errors).
+        pub fn $name<'a, T: Element, M: Mode>(
+            queue: &Queue<M>,
+            to: &mut impl AsViewMut<T>,
+            a: impl Source<'a, T>,
+            b: impl Source<'a, T>,
+        ) -> Result<M::Done> {
+            assign(queue, to, a.into_source() $symbol b.into_source())
+        }
+
+        #[doc = concat!("As [`", stringify!($name), "`], with `to` for `a`.")]
+        ///
+        /// # Errors
+        /// See the [module](super#errors).
+        pub fn $in_place<'a, T: Element, M: Mode>(
+            queue: &Queue<M>,
+            to: &mut impl AsViewMut<T>,
+            b: impl Source<'a, T>,
+        ) -> Result<M::Done> {
+            update(queue, to, |to| to $symbol b.into_source())
+        }
+    )*};
 }
 
-/// Sets `to[i]` to `a[i] * b[i]`.
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn multiply<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    to: &mut impl AsViewMut<T>,
-    a: &impl AsView<T>,
-    b: &impl AsView<T>,
-) -> Result<M::Done> {
-    binary::<T, T::Wrapping, M>(
-        queue,
-        b'*',
-        to.as_view_mut(),
-        Some(a.as_view()),
-        b.as_view(),
-    )
-}
-
-/// Sets `to[i]` to `to[i] * b[i]`.
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn multiply_in_place<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    to: &mut impl AsViewMut<T>,
-    b: &impl AsView<T>,
-) -> Result<M::Done> {
-    binary::<T, T::Wrapping, M>(queue, b'*', to.as_view_mut(), None, b.as_view())
-}
-
-/// Sets `to[i]` to `a[i] / b[i]`.
-///
-/// An integer quotient rounds towards zero. Dividing one by zero gives 0, and `MIN / -1` gives
-/// `MIN`; neither traps. Floats are correctly rounded if the context's devices can do that, and otherwise
-/// within 2.5 ulp.
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn divide<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    to: &mut impl AsViewMut<T>,
-    a: &impl AsView<T>,
-    b: &impl AsView<T>,
-) -> Result<M::Done> {
-    binary::<T, T, M>(
-        queue,
-        b'/',
-        to.as_view_mut(),
-        Some(a.as_view()),
-        b.as_view(),
-    )
-}
-
-/// Sets `to[i]` to `to[i] / b[i]`, by the rules of [`divide`].
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn divide_in_place<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    to: &mut impl AsViewMut<T>,
-    b: &impl AsView<T>,
-) -> Result<M::Done> {
-    binary::<T, T, M>(queue, b'/', to.as_view_mut(), None, b.as_view())
+arithmetic! {
+    add add_in_place +;
+    subtract subtract_in_place -;
+    multiply multiply_in_place *;
+    /// An integer quotient rounds towards zero. Dividing one by zero gives 0, and `MIN / -1` gives
+    /// `MIN`; neither traps. Floats are correctly rounded if the context's devices can do that, and
+    /// otherwise within 2.5 ulp.
+    divide divide_in_place /;
 }
 
 /// Sets `to[i]` to `from[i] * factor`.
 ///
 /// # Errors
 /// See the [module](super#errors).
-pub fn scale<T: Element, M: Mode>(
+pub fn scale<'a, T: Element, M: Mode>(
     queue: &Queue<M>,
     to: &mut impl AsViewMut<T>,
-    from: &impl AsView<T>,
+    from: impl Source<'a, T>,
     factor: T,
 ) -> Result<M::Done> {
-    let (to, from) = (to.as_view_mut().cast()?, from.as_view().cast()?);
-    let factor: T::Wrapping = bytemuck::cast(factor);
-    // SAFETY: there is no second source.
-    unsafe { apply(queue, b'*', to, Some(from), ABSENT, factor) }
+    assign(queue, to, from.into_source() * factor)
 }
 
 /// Multiplies each element by `factor`.
@@ -161,72 +128,5 @@ pub fn scale_in_place<T: Element, M: Mode>(
     elements: &mut impl AsViewMut<T>,
     factor: T,
 ) -> Result<M::Done> {
-    let factor: T::Wrapping = bytemuck::cast(factor);
-    let to = elements.as_view_mut().cast()?;
-    // SAFETY: there is no second source.
-    unsafe { apply(queue, b'*', to, None, ABSENT, factor) }
-}
-
-/// Computes in `U`, which has the size of `T`.
-fn binary<T: Element, U: Element, M: Mode>(
-    queue: &Queue<M>,
-    symbol: u8,
-    to: ViewMut<'_, T>,
-    a: Option<View<'_, T>>,
-    b: View<'_, T>,
-) -> Result<M::Done> {
-    let a = a.map(|a| a.cast()).transpose()?;
-    let b = source(b.cast::<U>()?, to.len())?;
-    // SAFETY: `b` has just been checked.
-    unsafe { apply(queue, symbol, to.cast()?, a, b, U::zeroed()) }
-}
-
-/// With no `a`, works in place. With an absent `b`, uses `scalar`.
-///
-/// # Safety
-/// `b` is absent, or is readable, of `T` and as long as `to`.
-unsafe fn apply<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    symbol: u8,
-    to: ViewMut<'_, T>,
-    a: Option<View<'_, T>>,
-    (b, b_start): Source<impl KernelArg>,
-    scalar: T,
-) -> Result<M::Done> {
-    let (start, len) = (to.start() as u64, to.len());
-    queue.sequence(|queue| {
-        let plan = Plan::get(queue, Family::Elementwise, T::TYPE)?;
-        if let Some(a) = a {
-            let (a, a_start) = source(a, len)?;
-            let args = (
-                Parent(to),
-                start,
-                a,
-                a_start,
-                b,
-                b_start,
-                scalar,
-                len as u64,
-                symbol,
-            );
-            // SAFETY: each work-item keeps to its own part of three views of `len` elements.
-            unsafe { plan.launch(queue, "elementwise", len, args) }
-        } else {
-            check_readable(to.as_view())?;
-            let (a, a_start) = ABSENT;
-            let args = (
-                Parent(to),
-                start,
-                a,
-                a_start,
-                b,
-                b_start,
-                scalar,
-                len as u64,
-                symbol,
-            );
-            // SAFETY: as above, and it reads its part of `to` before it writes it.
-            unsafe { plan.launch(queue, "elementwise", len, args) }
-        }
-    })
+    update(queue, elements, |it| it * factor)
 }

@@ -1,42 +1,66 @@
-//! Sums, extremes and dot products.
+//! Reductions that wait for their result.
+
+use bytemuck::Pod;
 
 use super::{
-    Element,
-    element::Sealed,
-    operand::{ABSENT, Source, scratch, source},
-    plan::Plan,
-    recipe::Family,
+    Element, Expr, Float, Scalar, Source, kernels::Reduction, on_device, reduction::on_host,
+    scalar::in_sequence,
 };
-use crate::{AsView, Buffer, KernelArg, Mode, Queue, Result, View};
+use crate::{Mode, Queue, Result};
 
-/// Reading this many totals costs about as much as reading one, and less than another launch.
-const HOST_TOTALS: usize = 1024;
+fn finish_on_host<T: Element, M: Mode>(
+    queue: &Queue<M>,
+    reduction: Reduction,
+    from: &Expr<'_, T>,
+) -> Result<T> {
+    in_sequence(queue, |queue| on_host(queue, reduction, &from.tree)).map(T::from_word)
+}
+
+/// Returns `None` for no elements, once the expression and the queue have passed their checks.
+fn unless_empty<'a, T: Element, R, M: Mode>(
+    queue: &Queue<M>,
+    from: Expr<'a, T>,
+    reduce: impl FnOnce(Expr<'a, T>) -> Result<R>,
+) -> Result<Option<R>> {
+    if from.tree.len() == Some(0) {
+        return on_device::sum(queue, from).map(|_| None);
+    }
+    reduce(from).map(Some)
+}
+
+fn read<T: Pod>(result: Result<Scalar<T>>) -> Result<T> {
+    result?.get()
+}
 
 /// Returns the sum of the elements, which is 0 if there are none.
 ///
-/// Floats are added pairwise, so the error grows with the logarithm of the length.
+/// Floats are added pairwise, so the error grows with the logarithm of the length. Integers wrap
+/// in their own type: `cast` to a wider one first.
 ///
 /// # Errors
 /// See the [module](super#errors).
-pub fn sum<T: Element, M: Mode>(queue: &Queue<M>, from: &impl AsView<T>) -> Result<T> {
-    let from = from.as_view().cast::<T::Wrapping>()?;
-    let total = Operation::sum().apply(queue, "SUM", from, ABSENT)?;
-    Ok(total.map_or(T::zeroed(), bytemuck::cast))
+pub fn sum<'a, T: Element, M: Mode>(queue: &Queue<M>, from: impl Source<'a, T>) -> Result<T> {
+    finish_on_host(queue, Reduction::Sum, &from.into_source())
 }
 
 /// Returns the sum of the products of `a` and `b`, element by element, added as by [`sum`].
 ///
 /// # Errors
 /// See the [module](super#errors).
-pub fn dot<T: Element, M: Mode>(
+pub fn dot<'a, T: Element, M: Mode>(
     queue: &Queue<M>,
-    a: &impl AsView<T>,
-    b: &impl AsView<T>,
+    a: impl Source<'a, T>,
+    b: impl Source<'a, T>,
 ) -> Result<T> {
-    let a = a.as_view().cast::<T::Wrapping>()?;
-    let b = source(b.as_view().cast::<T::Wrapping>()?, a.len())?;
-    let total = Operation::sum().apply(queue, "DOT", a, b)?;
-    Ok(total.map_or(T::zeroed(), bytemuck::cast))
+    sum(queue, a.into_source() * b.into_source())
+}
+
+/// Returns the number of indices at which `condition` holds.
+///
+/// # Errors
+/// See the [module](super#errors).
+pub fn count<'a, M: Mode>(queue: &Queue<M>, condition: impl Source<'a, bool>) -> Result<usize> {
+    Ok(sum(queue, condition.into_source().cast::<u64>())? as usize)
 }
 
 /// Returns the least element, or `None` if there are none.
@@ -46,74 +70,97 @@ pub fn dot<T: Element, M: Mode>(
 ///
 /// # Errors
 /// See the [module](super#errors).
-pub fn min<T: Element, M: Mode>(queue: &Queue<M>, from: &impl AsView<T>) -> Result<Option<T>> {
-    Operation("MIN", T::lesser).apply(queue, "MIN", from.as_view(), ABSENT)
+pub fn min<'a, T: Element, M: Mode>(
+    queue: &Queue<M>,
+    from: impl Source<'a, T>,
+) -> Result<Option<T>> {
+    let reduce = |from| finish_on_host(queue, Reduction::Min, &from);
+    unless_empty(queue, from.into_source(), reduce)
 }
 
 /// Returns the greatest element, or `None` if there are none. Floats behave as in [`min`].
 ///
 /// # Errors
 /// See the [module](super#errors).
-pub fn max<T: Element, M: Mode>(queue: &Queue<M>, from: &impl AsView<T>) -> Result<Option<T>> {
-    Operation("MAX", T::greater).apply(queue, "MAX", from.as_view(), ABSENT)
+pub fn max<'a, T: Element, M: Mode>(
+    queue: &Queue<M>,
+    from: impl Source<'a, T>,
+) -> Result<Option<T>> {
+    let reduce = |from| finish_on_host(queue, Reduction::Max, &from);
+    unless_empty(queue, from.into_source(), reduce)
 }
 
-/// Combines totals: its name in `reduce.cl`, and the same on the host.
-struct Operation<T>(&'static str, fn(T, T) -> T);
-
-impl<T: Element> Operation<T> {
-    fn sum() -> Self {
-        Self("SUM", Sealed::plus)
-    }
-
-    /// Makes the tiles' totals with the operation named `first`, and combines them.
-    fn apply<M: Mode>(
-        &self,
-        queue: &Queue<M>,
-        first: &'static str,
-        a: View<'_, T>,
-        b: Source<impl KernelArg>,
-    ) -> Result<Option<T>> {
-        let mut on_host = Vec::new();
-        queue.sequence(|queue| {
-            let plan = |operation| Plan::get(queue, Family::Reduce(operation), T::TYPE);
-            // SAFETY: only DOT reads `b`, and `dot` has checked it against `a`.
-            let mut totals = unsafe { tile_totals(queue, &*plan(first)?, a, b) }?;
-            while totals.len() > HOST_TOTALS {
-                // SAFETY: this operation is not DOT.
-                totals = unsafe { tile_totals(queue, &*plan(self.0)?, totals.as_view(), ABSENT) }?;
-            }
-            on_host = queue.read_to_vec(&totals)?;
-            Ok(())
-        })?;
-        while on_host.len() > 1 {
-            let (kept, pairs) = (on_host.len().div_ceil(2), on_host.len() / 2);
-            for i in 0..pairs {
-                on_host[i] = self.1(on_host[i], on_host[kept + i]);
-            }
-            on_host.truncate(kept);
-        }
-        Ok(on_host.pop())
-    }
-}
-
-/// Reduces each tile of `a` to one value.
+/// Returns the index of the first least element, or `None` if there are none.
 ///
-/// # Safety
-/// The plan is for `T`. If it is for a dot product, `b` is readable and as long as `a`.
-pub(super) unsafe fn tile_totals<T: Element>(
-    queue: &Queue,
-    plan: &Plan,
-    a: View<'_, T>,
-    (b, b_start): Source<impl KernelArg>,
-) -> Result<Buffer<T>> {
-    let len = a.len();
-    let (a, a_start) = source(a, len)?;
-    // SAFETY: each group reads only its tile's part of the `len` elements, and writes its total.
-    unsafe {
-        let mut totals = scratch(queue, plan.shape.tiles(len))?;
-        let args = (&mut totals, a, a_start, b, b_start, len as u64);
-        plan.launch(queue, "reduce", len, args)?;
-        Ok(totals)
-    }
+/// A NaN is skipped; if every element is one, the index is 0.
+///
+/// # Errors
+/// See the [module](super#errors).
+pub fn argmin<'a, T: Element, M: Mode>(
+    queue: &Queue<M>,
+    from: impl Source<'a, T>,
+) -> Result<Option<usize>> {
+    let reduce = |from| Ok(read(on_device::argmin(queue, from))? as usize);
+    unless_empty(queue, from.into_source(), reduce)
+}
+
+/// Returns the index of the first greatest element, by the rules of [`argmin`].
+///
+/// # Errors
+/// See the [module](super#errors).
+pub fn argmax<'a, T: Element, M: Mode>(
+    queue: &Queue<M>,
+    from: impl Source<'a, T>,
+) -> Result<Option<usize>> {
+    let reduce = |from| Ok(read(on_device::argmax(queue, from))? as usize);
+    unless_empty(queue, from.into_source(), reduce)
+}
+
+/// Returns the [`sum`] divided by the length, or `None` if that is 0.
+///
+/// # Errors
+/// See the [module](super#errors).
+pub fn mean<'a, T: Float, M: Mode>(
+    queue: &Queue<M>,
+    from: impl Source<'a, T>,
+) -> Result<Option<T>> {
+    unless_empty(queue, from.into_source(), |it| {
+        read(on_device::mean(queue, it))
+    })
+}
+
+/// Returns the mean squared distance from the mean, or `None` if there are no elements.
+///
+/// It takes one pass, and stays accurate when the mean is far larger than the spread. For the
+/// unbiased estimate from a sample of `n`, multiply by `n / (n - 1)`.
+///
+/// # Errors
+/// See the [module](super#errors).
+pub fn variance<'a, T: Float, M: Mode>(
+    queue: &Queue<M>,
+    from: impl Source<'a, T>,
+) -> Result<Option<T>> {
+    Ok(mean_and_variance(queue, from)?.map(|(_, variance)| variance))
+}
+
+/// Returns the mean and the [`variance`] from one pass, or `None` if there are no elements.
+///
+/// If an element is not finite, neither result is.
+///
+/// ```
+/// # use cl_hl::{algorithms::*, *};
+/// # let queue = Queue::new(&Context::new(&Device::best()?)?)?;
+/// let x = Buffer::from_slice(&queue, &[1e6f32 - 2.0, 1e6 + 2.0])?;
+/// assert_eq!(mean_and_variance(&queue, &x)?, Some((1e6, 4.0)));
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # Errors
+/// See the [module](super#errors).
+pub fn mean_and_variance<'a, T: Float, M: Mode>(
+    queue: &Queue<M>,
+    from: impl Source<'a, T>,
+) -> Result<Option<(T, T)>> {
+    let reduce = |from| Ok(read(on_device::mean_and_variance(queue, from))?.into());
+    unless_empty(queue, from.into_source(), reduce)
 }

@@ -1,143 +1,134 @@
 //! Running sums.
 
 use super::{
-    Element,
-    operand::{ABSENT, source},
-    plan::Plan,
-    recipe::Family,
-    reduce::tile_totals,
+    Element, Source,
+    element::Type,
+    kernels::{Family, Formula, Plan, Scratch, Tree, Writable},
 };
-use crate::{AsView, AsViewMut, KernelArg, Mode, Null, Parent, Queue, Result, View, ViewMut};
+use crate::{Args, AsView, AsViewMut, Mode, Queue, Result};
 
-/// Whether a running sum has its own element in it.
+/// What a launch writes, as in `scan.cl`.
 #[derive(Clone, Copy)]
-pub(super) enum Bound {
+pub(super) enum Writes {
     Inclusive = 0,
     Exclusive = 1,
+    Totals = 2,
 }
 
-/// Sets `to[i]` to the sum of `from[..=i]`.
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn inclusive_scan<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    to: &mut impl AsViewMut<T>,
-    from: &impl AsView<T>,
-) -> Result<M::Done> {
-    scan(
-        queue,
-        to.as_view_mut(),
-        Some(from.as_view()),
-        Bound::Inclusive,
-    )
-}
-
-/// Sets `to[i]` to the sum of `from[..i]`, so that the first is 0.
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn exclusive_scan<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    to: &mut impl AsViewMut<T>,
-    from: &impl AsView<T>,
-) -> Result<M::Done> {
-    scan(
-        queue,
-        to.as_view_mut(),
-        Some(from.as_view()),
-        Bound::Exclusive,
-    )
-}
-
-/// Replaces each element with the sum of itself and those before it.
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn inclusive_scan_in_place<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    elements: &mut impl AsViewMut<T>,
-) -> Result<M::Done> {
-    scan(queue, elements.as_view_mut(), None, Bound::Inclusive)
-}
-
-/// Replaces each element with the sum of those before it.
-///
-/// # Errors
-/// See the [module](super#errors).
-pub fn exclusive_scan_in_place<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    elements: &mut impl AsViewMut<T>,
-) -> Result<M::Done> {
-    scan(queue, elements.as_view_mut(), None, Bound::Exclusive)
-}
-
-/// With no `from`, scans `to` in place.
-fn scan<T: Element, M: Mode>(
-    queue: &Queue<M>,
-    to: ViewMut<'_, T>,
-    from: Option<View<'_, T>>,
-    bound: Bound,
-) -> Result<M::Done> {
-    let to = to.cast::<T::Wrapping>()?;
-    let from = from.map(|from| from.cast()).transpose()?;
-    queue.sequence(|queue| enqueue(queue, to, from, bound))
-}
-
-/// As [`scan`], for a type that wraps by itself.
-pub(super) fn enqueue<T: Element>(
-    queue: &Queue,
-    to: ViewMut<'_, T>,
-    from: Option<View<'_, T>>,
-    bound: Bound,
-) -> Result<()> {
-    let input = from.unwrap_or(to.as_view());
-    source(input, to.len())?;
-    let plan = Plan::get(queue, Family::Scan, T::TYPE)?;
-    let tiles = plan.shape.tiles(to.len());
-    if tiles <= 1 {
-        // SAFETY: one tile needs no carry.
-        unsafe { scan_tiles(queue, &plan, to, from, bound, Null) }
-    } else if plan.shape.nvidia {
-        // A ticket counter, and levels of posts that each have a 32nd as many as the last.
-        let words = 1 + (tiles + tiles / 31) * (size_of::<T>() / 4);
-        let mut board = queue.context().pool().zeroed::<u64>(queue, words)?;
-        // SAFETY: the board is clear, and has room for every post.
-        unsafe { scan_tiles(queue, &plan, to, from, bound, &mut board) }
-    } else {
-        // SAFETY: the plan is for sums of `T`.
-        let mut carries = unsafe { tile_totals(queue, &plan, input, ABSENT) }?;
-        enqueue(queue, carries.as_view_mut(), None, Bound::Exclusive)?;
-        // SAFETY: there is a carry for each tile.
-        unsafe { scan_tiles(queue, &plan, to, from, bound, &carries) }
-    }
-}
-
-/// # Safety
-/// The plan is for scans of `T`, and `carries` is what `scan.cl` asks for on its device. The input
-/// is readable and as long as `to`.
-unsafe fn scan_tiles<T: Element>(
-    queue: &Queue,
-    plan: &Plan,
-    to: ViewMut<'_, T>,
-    from: Option<View<'_, T>>,
-    bound: Bound,
-    carries: impl KernelArg,
-) -> Result<()> {
-    let (start, len, bound) = (to.start() as u64, to.len(), bound as u32);
-    let to = Parent(to);
-    // SAFETY: each work-item reads and then writes its own part of the `len` elements.
-    unsafe {
-        match from {
-            Some(from) => {
-                let (from, from_start) = (Parent(from), from.start() as u64);
-                let args = (to, start, from, from_start, len as u64, bound, carries);
-                plan.launch(queue, "scan", len, args)
-            }
-            None => {
-                let args = (to, start, Null, 0u64, len as u64, bound, carries);
-                plan.launch(queue, "scan", len, args)
-            }
+macro_rules! scans {
+    ($($writes:ident $sum:literal $name:ident $in_place:ident $segmented:ident;)*) => {$(
+        #[doc = concat!("Sets `to[i]` to the sum of ", $sum, ".")]
+        ///
+        /// # Errors
+        /// See the [module](super#errors).
+        pub fn $name<'a, T: Element, M: Mode>(
+            queue: &Queue<M>,
+            to: &mut impl AsViewMut<T>,
+            from: impl Source<'a, T>,
+        ) -> Result<M::Done> {
+            let (to, from) = (Writable::new(to.as_view_mut())?, from.into_source().tree);
+            queue.sequence(|queue| scan(queue, to, &from, None, Writes::$writes))
         }
+
+        #[doc = concat!("As [`", stringify!($name), "`], replacing the elements with their sums.")]
+        ///
+        /// # Errors
+        /// See the [module](super#errors).
+        pub fn $in_place<T: Element, M: Mode>(
+            queue: &Queue<M>,
+            elements: &mut impl AsViewMut<T>,
+        ) -> Result<M::Done> {
+            let to = Writable::new(elements.as_view_mut())?;
+            queue.sequence(|queue| scan_in_place(queue, to, T::TYPE, None, Writes::$writes))
+        }
+
+        #[doc = concat!("As [`", stringify!($name), "`], starting again wherever `heads` holds.")]
+        ///
+        /// # Errors
+        /// See the [module](super#errors).
+        pub fn $segmented<'a, T: Element, M: Mode>(
+            queue: &Queue<M>,
+            to: &mut impl AsViewMut<T>,
+            from: impl Source<'a, T>,
+            heads: impl Source<'a, bool>,
+        ) -> Result<M::Done> {
+            let (to, from) = (Writable::new(to.as_view_mut())?, from.into_source().tree);
+            let heads = heads.into_source().tree;
+            queue.sequence(|queue| scan(queue, to, &from, Some(&heads), Writes::$writes))
+        }
+    )*};
+}
+
+scans! {
+    Inclusive "`from[..=i]`"
+        inclusive_scan inclusive_scan_in_place segmented_inclusive_scan;
+    Exclusive "`from[..i]`, so that the first is 0"
+        exclusive_scan exclusive_scan_in_place segmented_exclusive_scan;
+}
+
+/// `heads` is a tree of `bool`.
+pub(super) fn scan(
+    queue: &Queue,
+    to: Writable<'_>,
+    from: &Tree<'_>,
+    heads: Option<&Tree<'_>>,
+    writes: Writes,
+) -> Result<()> {
+    enqueue(queue, to, None, from, heads, writes)
+}
+
+/// The elements of `to` have the size of `ty`.
+pub(super) fn scan_in_place(
+    queue: &Queue,
+    to: Writable<'_>,
+    ty: Type,
+    heads: Option<&Tree<'_>>,
+    writes: Writes,
+) -> Result<()> {
+    let target = Tree::target(ty, to.len());
+    enqueue(queue, to, Some(&target), &target, heads, writes)
+}
+
+fn enqueue(
+    queue: &Queue,
+    mut to: Writable<'_>,
+    target: Option<&Tree<'_>>,
+    from: &Tree<'_>,
+    heads: Option<&Tree<'_>>,
+    writes: Writes,
+) -> Result<()> {
+    let ty = from.ty()?.wrapping();
+    let from = from.cast(ty);
+    let formula = Formula::for_target(&to, target, &from, heads)?;
+    let plan = Plan::get(queue, Family::Scan, to.size, &formula)?;
+    let rounds = plan.shape.least_rounds();
+    let tiles = plan.shape.tiles(formula.len, rounds);
+    let mut launch = |carries: &mut Scratch, writes: Writes| {
+        let mut args = Args::new();
+        to.reborrow().pass(&mut args);
+        args.push(carries.arg_mut());
+        args.push(writes as u64);
+        formula.pass(rounds, &mut args);
+        // SAFETY: `to` has the formula's length, and a work-item reads its own elements of it
+        // before it writes them. Below, `carries` is always what `scan.cl` asks for.
+        unsafe { plan.launch(queue, 0, tiles, args) }
+    };
+    if tiles > 1 && plan.shape.nvidia {
+        // A ticket counter, and levels of posts that each have a 32nd as many as the last.
+        let words = (ty.size() / 4) << u8::from(heads.is_some());
+        let mut board = Scratch::zeroed(queue, 1 + (tiles + tiles / 31) * words)?;
+        return launch(&mut board, writes);
     }
+    // SAFETY: the launch for totals writes each sum, and each head if they are read. One tile
+    // needs no carry.
+    let mut carries = unsafe { Scratch::uninit(queue, tiles, ty.size() + 1) }?;
+    if tiles > 1 {
+        launch(&mut carries, Writes::Totals)?;
+        let (bytes, has_head) = carries.bytes.split_at_mut(tiles * ty.size())?;
+        let heads = heads.map(|_| has_head.as_view().expr().ne(0).tree);
+        let size = ty.size();
+        let sums = Writable { bytes, size };
+        scan_in_place(queue, sums, ty, heads.as_ref(), Writes::Inclusive)?;
+    }
+    launch(&mut carries, writes)
 }

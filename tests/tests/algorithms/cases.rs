@@ -2,8 +2,8 @@
 
 use std::{any::type_name, cmp::Ordering, fmt::Debug};
 
-use cl_hl::{Buffer, Queue, View, ViewMut, algorithms::Element, bytemuck};
-use cl_tests::{Runtime, proptest_config, runtime};
+use cl_hl::{Buffer, Context, Device, Queue, View, ViewMut, algorithms::Element, bytemuck};
+use cl_tests::{Feature, Runtime, offers, proptest_config, runtime, setup};
 use proptest::{prelude::*, test_runner::TestRunner};
 
 /// What each function must compute, in terms of the standard library.
@@ -49,8 +49,9 @@ macro_rules! floats {
             fn truncate(bits: u64) -> Self { Self::from_bits(bits as _) }
             fn summable(bits: u64) -> Self { (bits % 7) as Self - 3.0 }
             fn order(&self, other: &Self) -> Ordering { self.total_cmp(other) }
-            fn least(self, other: Self) -> Self { self.min(other) }
-            fn greatest(self, other: Self) -> Self { self.max(other) }
+            // `min` may give NaN for a signalling one.
+            fn least(self, other: Self) -> Self { if other.is_nan() || self < other { self } else { other } }
+            fn greatest(self, other: Self) -> Self { -(-self).least(-other) }
             fn apply(self, symbol: char, other: Self) -> Self {
                 match symbol {
                     '+' => self + other,
@@ -63,7 +64,7 @@ macro_rules! floats {
     )*};
 }
 
-integers!(u32 i32 u64 i64);
+integers!(u8 i8 u16 i16 u32 i32 u64 i64);
 floats!(f32 f64);
 
 /// One input: its length, its offset in a longer buffer, and the seed of its values.
@@ -94,6 +95,26 @@ impl Case {
             _ => T::truncate(bits),
         })
     }
+}
+
+/// Calls `check` with a queue of the device. If that has kernels of its own, it calls it again with
+/// one that gets the portable kernels.
+pub(crate) fn for_each_shape(check: impl Fn(&Queue)) {
+    let fixture = setup();
+    check(&fixture.queue);
+    if fixture.device.quirks().compiles_ptx {
+        let mut device = Device::best().unwrap();
+        // SAFETY: the flag is an ability, and no fault.
+        unsafe { device.quirks_mut() }.unwrap().compiles_ptx = false;
+        let queue = Queue::new(&Context::new(&device).unwrap()).unwrap();
+        assert!(!queue.device().quirks().compiles_ptx);
+        check(&queue);
+    }
+}
+
+pub(crate) fn has_doubles(queue: &Queue) -> bool {
+    let config = queue.device().double_fp_config().unwrap();
+    offers(Feature::Doubles, !config.is_empty())
 }
 
 /// Checks lengths around each block size, all powers of two, and then random cases.
@@ -153,12 +174,6 @@ impl<T: Number> Padded<T> {
     /// Requires the same bits as `expected`.
     #[track_caller]
     pub(crate) fn expect_bits(&self, queue: &Queue, expected: &[T]) {
-        self.expect(queue, expected, |_, _| false);
-    }
-
-    /// Requires the same bits as `expected`, or values that are `alike`.
-    #[track_caller]
-    pub(crate) fn expect(&self, queue: &Queue, expected: &[T], alike: impl Fn(T, T) -> bool) {
         let found = queue.read_to_vec(&self.buffer).unwrap();
         let expected = Self::pad(self.case, expected);
         if bytemuck::cast_slice::<T, u8>(&found) == bytemuck::cast_slice(&expected) {
@@ -166,7 +181,7 @@ impl<T: Number> Padded<T> {
         }
         for (index, (found, expected)) in found.into_iter().zip(expected).enumerate() {
             assert!(
-                found.order(&expected).is_eq() || alike(found, expected),
+                found.order(&expected).is_eq(),
                 "{found:?} is not {expected:?}, at {index} of {} in {:?}",
                 type_name::<T>(),
                 self.case

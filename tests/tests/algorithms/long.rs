@@ -3,6 +3,8 @@
 use cl_hl::{Buffer, Device, DeviceType, Queue, Shared, SharedKind, algorithms::*};
 use cl_tests::{Feature, Runtime, offers, runtime, setup};
 
+use crate::cases::for_each_shape;
+
 /// An odd number, so that multiplying by it permutes the `u32`s.
 const SCRAMBLE: u32 = 0x9e37_79b1;
 
@@ -40,8 +42,10 @@ fn triangle(len: usize) -> u64 {
 
 #[test]
 fn totals_of_totals_are_right() {
-    let fixture = setup();
-    let queue = &fixture.queue;
+    for_each_shape(check_totals_of_totals);
+}
+
+fn check_totals_of_totals(queue: &Queue) {
     // Oclgrind would take minutes to reach a second level.
     let lengths: &[usize] = match runtime() {
         Runtime::Oclgrind => &[6145],
@@ -70,15 +74,25 @@ fn totals_of_totals_are_right() {
             dot(queue, &x, &x).unwrap(),
             ((n - 1) * n * (2 * n - 1) / 6) as u64
         );
+        let thirds = filter(queue, &x, (index() % 3).eq(0)).unwrap();
+        assert_eq!(thirds.len(), len.div_ceil(3));
+        expect_windows(queue, &thirds, |index| 3 * index as u64);
+        assert_eq!(argmax(queue, &x).unwrap(), Some(len - 1));
         inclusive_scan_in_place(queue, &mut x).unwrap();
         expect_windows(queue, &x, |index| triangle(index + 1));
+        let period = len / 3;
+        let heads = (index() % period as u64).eq(0);
+        segmented_exclusive_scan(queue, &mut x, constant(1), heads).unwrap();
+        expect_windows(queue, &x, |index| (index % period) as u64);
     }
 }
 
 #[test]
 fn a_long_permutation_sorts_back() {
-    let fixture = setup();
-    let queue = &fixture.queue;
+    for_each_shape(check_long_permutation);
+}
+
+fn check_long_permutation(queue: &Queue) {
     let len = match runtime() {
         Runtime::Oclgrind => 1 << 8,
         Runtime::Nvidia => 1 << 26,
@@ -156,6 +170,19 @@ fn lengths_over_32_bits_work() {
     assert_eq!(sum(queue, &x).unwrap(), triangle(len) as u32);
     let tail = x.slice(len - 100..).unwrap();
     assert_eq!(min(queue, &tail).unwrap(), Some(EXTRA as u32 - 100));
+
+    assert_eq!(count(queue, x.expr().ge(0)).unwrap(), len);
+    assert_eq!(argmax(queue, &x).unwrap(), Some(u32::MAX as usize));
+    let counts = histogram(queue, x.expr().min(0), 1).unwrap();
+    assert_eq!(queue.read_to_vec(&counts).unwrap(), [len as u64]);
+    let kept = filter(queue, &x, x.expr().ne(5)).unwrap();
+    assert_eq!(kept.len(), len - 2);
+    assert_eq!(
+        max(queue, &kept.slice(len - 3..).unwrap()).unwrap(),
+        Some(EXTRA as u32 - 1)
+    );
+    drop(kept);
+    queue.context().pool().trim();
 
     scale_in_place(queue, &mut x, SCRAMBLE).unwrap();
     expect_windows(queue, &x, |index| (index as u32).wrapping_mul(SCRAMBLE));

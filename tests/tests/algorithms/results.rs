@@ -2,27 +2,20 @@
 
 use std::any::TypeId;
 
-use cl_hl::{Buffer, FpConfig, Queue, algorithms::*};
-use cl_tests::{Feature, Runtime, offers, runtime, setup};
+use cl_hl::{Buffer, Queue, algorithms::*};
+use cl_tests::{Runtime, runtime, setup};
 
-use crate::cases::{Case, Number, Padded, for_each_case};
+use crate::cases::{Case, Number, Padded, for_each_case, for_each_shape, has_doubles};
 
-/// Calls a generic check with each element type.
-macro_rules! for_each_type {
-    ($check:ident) => {
-        let fixture = setup();
-        let queue = &fixture.queue;
-        $check::<u32>(queue);
-        $check::<i32>(queue);
-        $check::<f32>(queue);
-        $check::<u64>(queue);
-        $check::<i64>(queue);
-        if offers(
-            Feature::Doubles,
-            !fixture.device.double_fp_config().unwrap().is_empty(),
-        ) {
-            $check::<f64>(queue);
-        }
+/// Calls a generic check with some element types, and with `f64` if the device has it.
+macro_rules! for_types {
+    ($check:ident: $($type:ty),*) => {
+        for_each_shape(|queue| {
+            $($check::<$type>(queue);)*
+            if has_doubles(queue) {
+                $check::<f64>(queue);
+            }
+        })
     };
 }
 
@@ -58,7 +51,7 @@ fn sums_and_dot_products_match() {
             );
         });
     }
-    for_each_type!(check);
+    for_types!(check: i8, u32, f32, i64);
 }
 
 #[test]
@@ -81,7 +74,7 @@ fn extremes_match() {
             );
         });
     }
-    for_each_type!(check);
+    for_types!(check: u8, i32, f32, u64);
 }
 
 #[test]
@@ -124,22 +117,14 @@ fn scans_match() {
             from.expect_bits(queue, in_place);
         });
     }
-    for_each_type!(check);
+    for_types!(check: u16, i32, f32, u64);
 }
 
 #[test]
 fn arithmetic_matches_and_division_never_traps() {
     fn check<T: Number>(queue: &Queue) {
-        let exact = FpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT | FpConfig::DENORM;
-        let is_exact = queue.device().single_fp_config().unwrap().contains(exact);
-        // NaNs differ in their bits, and other devices may round and flush as they like.
-        let both_nan = |a: T, b: T| a != a && b != b;
         for_each_case(&[1, 512 * 16 / size_of::<T>()], |case| {
-            let (a, b) = if is_exact {
-                (case.any::<T>(0), case.any(1))
-            } else {
-                (case.values(0, T::summable), vec![T::summable(5); case.len])
-            };
+            let (a, b) = (case.any::<T>(0), case.any(1));
             let shifted = Case { offset: 4, ..case };
             let (mut x, y) = (
                 Padded::new(queue, case, &a),
@@ -151,11 +136,17 @@ fn arithmetic_matches_and_division_never_traps() {
                 queue.write(&mut x.view_mut(), &a).unwrap();
                 let (out, x_mut) = (&mut to.view_mut(), &mut x.view_mut());
                 match symbol {
-                    '+' => add(queue, out, x_mut, &y).and(add_in_place(queue, x_mut, &y)),
-                    '-' => subtract(queue, out, x_mut, &y).and(subtract_in_place(queue, x_mut, &y)),
-                    '*' => multiply(queue, out, x_mut, &y).and(multiply_in_place(queue, x_mut, &y)),
-                    '/' => divide(queue, out, x_mut, &y).and(divide_in_place(queue, x_mut, &y)),
-                    _ => scale(queue, out, x_mut, factor).and(scale_in_place(queue, x_mut, factor)),
+                    '+' => add(queue, out, &*x_mut, &y).and(add_in_place(queue, x_mut, &y)),
+                    '-' => {
+                        subtract(queue, out, &*x_mut, &y).and(subtract_in_place(queue, x_mut, &y))
+                    }
+                    '*' => {
+                        multiply(queue, out, &*x_mut, &y).and(multiply_in_place(queue, x_mut, &y))
+                    }
+                    '/' => divide(queue, out, &*x_mut, &y).and(divide_in_place(queue, x_mut, &y)),
+                    _ => {
+                        scale(queue, out, &*x_mut, factor).and(scale_in_place(queue, x_mut, factor))
+                    }
                 }
                 .unwrap();
                 let expected = a.iter().zip(&b).map(|(a, b)| match symbol {
@@ -163,12 +154,13 @@ fn arithmetic_matches_and_division_never_traps() {
                     _ => a.apply(symbol, *b),
                 });
                 let expected: Vec<_> = expected.collect();
-                to.expect(queue, &expected, both_nan);
-                x.expect(queue, &expected, both_nan);
+                to.expect_bits(queue, &expected);
+                x.expect_bits(queue, &expected);
             }
         });
     }
-    for_each_type!(check);
+    // They are expressions, whose operations `trees` checks for each type.
+    check::<i32>(&setup().queue);
 }
 
 #[test]
@@ -188,7 +180,7 @@ fn sorted_keys_match() {
             x.expect_bits(queue, &keys);
         });
     }
-    for_each_type!(check);
+    for_types!(check: u8, i16, u32, f32, i64);
 }
 
 #[test]
@@ -215,17 +207,19 @@ fn pairs_with_equal_keys_keep_their_order() {
             y.expect_bits(queue, &values);
         });
     }
-    let fixture = setup();
-    check::<u32, u32>(&fixture.queue, &[]);
-    check::<f32, i64>(&fixture.queue, &[2048]);
-    check::<i64, f32>(&fixture.queue, &[]);
-    check::<f64, f64>(&fixture.queue, &[]);
+    for_each_shape(|queue| {
+        check::<u32, u32>(queue, &[]);
+        check::<f32, i64>(queue, &[2048]);
+        check::<f64, f32>(queue, &[]);
+    });
 }
 
 #[test]
 fn float_sums_and_scans_are_accurate_and_repeatable() {
-    let fixture = setup();
-    let queue = &fixture.queue;
+    for_each_shape(check_float_sums);
+}
+
+fn check_float_sums(queue: &Queue) {
     let len = if runtime() == Runtime::Oclgrind {
         7000
     } else {

@@ -198,6 +198,54 @@ fn the_devices_of_a_context_take_turns() {
     check_pipeline(&second, &first, 1);
 }
 
+#[test]
+fn the_event_of_several_steps_times_them_all() {
+    let fixture = setup();
+    if !offers(Feature::Timing, runtime() != Runtime::Rusticl) {
+        return;
+    }
+    let queue = Queue::builder(&fixture.context)
+        .profiling()
+        .build()
+        .unwrap();
+    let len = if runtime() == Runtime::Oclgrind {
+        300
+    } else {
+        1 << 21
+    };
+    let mut x = Buffer::<u32>::zeroed(&queue, len).unwrap();
+    let mut step = || {
+        let before = queue.marker().unwrap();
+        let sorted = sort(&queue.after(&[]), &mut x).unwrap();
+        sorted.wait().unwrap();
+        (before.profile().unwrap(), sorted.profile().unwrap())
+    };
+    // The first builds the kernels. Of the others, the host may hold up any one.
+    let shares = Vec::from_iter((0..4).map(|_| step()).skip(1).map(|(before, sorted)| {
+        sorted.duration().as_nanos() as f64 / (sorted.ended - before.ended).as_nanos() as f64
+    }));
+    assert!(shares.iter().any(|&share| share > 0.5), "{shares:?}");
+}
+
+#[test]
+fn programs_go_to_the_disk_only_if_the_driver_keeps_none() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().to_str().unwrap();
+    let variables = ["XDG_CACHE_HOME", "LOCALAPPDATA", "HOME"].map(|name| (name, path));
+    cl_tests::child::run(&variables, || {
+        let fixture = setup();
+        assert_eq!(sum(&fixture.queue, index().with_len(4)).unwrap(), 6);
+        let caches = std::path::PathBuf::from(env::var_os("HOME").unwrap());
+        let caches = caches.join(if cfg!(target_vendor = "apple") {
+            "Library/Caches"
+        } else {
+            ""
+        });
+        let entries = std::fs::read_dir(caches.join("cl-hl")).map_or(0, Iterator::count);
+        assert_eq!(entries == 0, fixture.device.quirks().caches_builds);
+    });
+}
+
 /// A limit of 1 also brings the kernels for CPUs under Oclgrind's checks.
 #[test]
 fn results_are_right_in_narrower_work_groups() {

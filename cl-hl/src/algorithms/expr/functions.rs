@@ -1,0 +1,168 @@
+//! The methods of expressions, named as those of Rust's numbers.
+
+use super::{Expr, Op, Operand};
+use crate::algorithms::{Element, Float, Integer, Value};
+
+macro_rules! methods {
+    ($($(#[$doc:meta])* $name:ident($($operand:ident),*) -> $type:ty = $op:expr;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(&self $(, $operand: impl Operand<'a, T>)*) -> Expr<'a, $type> {
+            Expr::apply($op, &[&self.tree $(, &$operand.into_operand().tree)*])
+        }
+    )*};
+}
+
+impl<'a, T: Value> Expr<'a, T> {
+    /// Converts as `as` does: an integer wraps, and a float saturates, with 0 for NaN. A `bool`
+    /// becomes 0 or 1.
+    pub fn cast<U: Element>(&self) -> Expr<'a, U> {
+        Expr::new(self.tree.cast(U::TYPE))
+    }
+
+    methods! {
+        /// Returns `self == other`.
+        eq(other) -> bool = Op::Infix("==");
+        /// Returns `self != other`.
+        ne(other) -> bool = Op::Infix("!=");
+        /// Returns `self < other`.
+        lt(other) -> bool = Op::Infix("<");
+        /// Returns `self <= other`.
+        le(other) -> bool = Op::Infix("<=");
+        /// Returns `self > other`.
+        gt(other) -> bool = Op::Infix(">");
+        /// Returns `self >= other`.
+        ge(other) -> bool = Op::Infix(">=");
+    }
+}
+
+impl<'a> Expr<'a, bool> {
+    /// Returns `then` where this is true, and `otherwise` elsewhere. Both may be computed.
+    pub fn select<T: Value>(
+        &self,
+        then: impl Operand<'a, T>,
+        otherwise: impl Operand<'a, T>,
+    ) -> Expr<'a, T> {
+        let (then, otherwise) = (then.into_operand(), otherwise.into_operand());
+        Expr::apply(Op::Select, &[&self.tree, &then.tree, &otherwise.tree])
+    }
+}
+
+impl<'a, T: Element> Expr<'a, T> {
+    methods! {
+        /// Returns the lesser value. A NaN is skipped, and either zero may stand for the other.
+        min(other) -> T = Op::Call("LESSER", 2);
+        /// Returns the greater value. A NaN is skipped, and either zero may stand for the other.
+        max(other) -> T = Op::Call("GREATER", 2);
+        /// Returns the absolute value, which for the least signed integer is itself.
+        abs() -> T = Op::Abs;
+    }
+
+    /// Returns `self * self`.
+    pub fn square(&self) -> Self {
+        self * self
+    }
+
+    /// Returns `low` where the value is less than that, else `high` where it is greater than that,
+    /// else the value. So a NaN stays.
+    pub fn clamp(&self, low: impl Operand<'a, T>, high: impl Operand<'a, T>) -> Self {
+        let (low, high) = (low.into_operand(), high.into_operand());
+        let capped: Self = self.gt(&high).select(&high, self);
+        self.lt(&low).select(&low, capped)
+    }
+}
+
+impl<'a, T: Integer> Expr<'a, T> {
+    methods! {
+        /// Returns the number of bits that are set.
+        count_ones() -> u32 = Op::Call("popcount", 1);
+        /// Returns the number of zeros above the highest bit that is set, or the width for 0.
+        leading_zeros() -> u32 = Op::Call("clz", 1);
+    }
+}
+
+/// Functions that round are as accurate as the OpenCL specification requires of its built-in ones,
+/// so their last bits may differ from Rust's, and between devices.
+impl<'a, T: Float> Expr<'a, T> {
+    /// Returns the float that has these bits.
+    pub fn from_bits(bits: impl Operand<'a, T::Bits>) -> Self {
+        Self::apply(Op::Reinterpret, &[&bits.into_operand().tree])
+    }
+
+    methods! {
+        /// Returns the float's bits.
+        to_bits() -> T::Bits = Op::Reinterpret;
+        /// Says whether it is NaN.
+        is_nan() -> bool = Op::Test("isnan");
+        /// Says whether it is an infinity.
+        is_infinite() -> bool = Op::Test("isinf");
+        /// Says whether it is neither NaN nor an infinity.
+        is_finite() -> bool = Op::Test("isfinite");
+        /// Rounds down.
+        floor() -> T = Op::Call("floor", 1);
+        /// Rounds up.
+        ceil() -> T = Op::Call("ceil", 1);
+        /// Rounds towards zero.
+        trunc() -> T = Op::Call("trunc", 1);
+        /// Rounds to the nearest integer, and a half away from zero.
+        round() -> T = Op::Call("round", 1);
+        /// Rounds to the nearest integer, and a half to the even one.
+        round_ties_even() -> T = Op::Call("rint", 1);
+        /// Returns the magnitude of `self` with the sign of `sign`.
+        copysign(sign) -> T = Op::Call("copysign", 2);
+        /// Returns `self * factor + term`, rounded once.
+        mul_add(factor, term) -> T = Op::Call("fma", 3);
+        /// Returns the square root.
+        sqrt() -> T = Op::Call("sqrt", 1);
+        /// Returns the cube root.
+        cbrt() -> T = Op::Call("cbrt", 1);
+        /// Returns the square root of the sum of the two squares.
+        hypot(other) -> T = Op::Call("hypot", 2);
+        /// Raises to a power.
+        powf(exponent) -> T = Op::Call("pow", 2);
+        /// Returns `e` to this power.
+        exp() -> T = Op::Call("exp", 1);
+        /// Returns 2 to this power.
+        exp2() -> T = Op::Call("exp2", 1);
+        /// Returns `exp(self) - 1`, accurately near 0.
+        exp_m1() -> T = Op::Call("expm1", 1);
+        /// Returns the natural logarithm.
+        #[doc(alias = "log")]
+        ln() -> T = Op::Call("log", 1);
+        /// Returns `ln(1 + self)`, accurately near 0.
+        ln_1p() -> T = Op::Call("log1p", 1);
+        /// Returns the logarithm to base 2.
+        log2() -> T = Op::Call("log2", 1);
+        /// Returns the logarithm to base 10.
+        log10() -> T = Op::Call("log10", 1);
+        /// Returns the sine of an angle in radians.
+        sin() -> T = Op::Call("sin", 1);
+        /// Returns the cosine.
+        cos() -> T = Op::Call("cos", 1);
+        /// Returns the tangent.
+        tan() -> T = Op::Call("tan", 1);
+        /// Returns the inverse sine.
+        asin() -> T = Op::Call("asin", 1);
+        /// Returns the inverse cosine.
+        acos() -> T = Op::Call("acos", 1);
+        /// Returns the inverse tangent.
+        atan() -> T = Op::Call("atan", 1);
+        /// Returns the angle of the point `(x, self)`.
+        atan2(x) -> T = Op::Call("atan2", 2);
+        /// Returns the hyperbolic sine.
+        sinh() -> T = Op::Call("sinh", 1);
+        /// Returns the hyperbolic cosine.
+        cosh() -> T = Op::Call("cosh", 1);
+        /// Returns the hyperbolic tangent.
+        tanh() -> T = Op::Call("tanh", 1);
+        /// Returns the inverse hyperbolic sine.
+        asinh() -> T = Op::Call("asinh", 1);
+        /// Returns the inverse hyperbolic cosine.
+        acosh() -> T = Op::Call("acosh", 1);
+        /// Returns the inverse hyperbolic tangent.
+        atanh() -> T = Op::Call("atanh", 1);
+        /// Returns the error function.
+        erf() -> T = Op::Call("erf", 1);
+        /// Returns `1 - erf(self)`, accurately for large values.
+        erfc() -> T = Op::Call("erfc", 1);
+    }
+}

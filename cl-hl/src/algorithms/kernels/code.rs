@@ -1,0 +1,120 @@
+//! The OpenCL C of an expression. It is defined for every input, and holds no text of the user's.
+
+use super::{
+    Op,
+    formula::{Outline, Step},
+};
+use crate::algorithms::element::{Kind, Type};
+
+/// An expression as the function `evaluate`, and its parameters.
+pub(super) struct Code {
+    /// Each with a comma before it.
+    pub(super) parameters: String,
+    pub(super) function: String,
+}
+
+impl Code {
+    /// Step n is the variable `vn`. Its parameters are `pn`, `startn` and `lenn`, and what it loads
+    /// or draws for the round is `an`.
+    pub(super) fn of(outline: &Outline) -> Self {
+        let [mut parameters, mut arguments, mut loads, mut body] = [const { String::new() }; 4];
+        for (n, &step) in outline.steps.iter().enumerate() {
+            let [a, b, c] = step.operands;
+            // The type that the operation works on, which for a search is also that of the table.
+            let from = outline.steps[usize::from(a)].ty;
+            let is_search = matches!(step.op, Op::LowerBound | Op::UpperBound);
+            let (t, bits) = (step.ty.name(), step.ty.bits().name());
+            let pointee = if is_search { from.bits().name() } else { bits };
+
+            let (count, pointer) = (step.arguments(), format!("global const {pointee}*"));
+            let first = if count == 1 { "ulong" } else { &pointer };
+            for (ty, name) in &[(first, "p"), ("ulong", "start"), ("ulong", "len")][..count] {
+                parameters += &format!(", {ty} {name}{n}");
+                arguments += &format!(", {name}{n}");
+            }
+            loads += &match step.op {
+                Op::Element => format!("LOAD({bits}, a{n}, p{n} + start{n} + base, length, 0)\n"),
+                Op::Scalar => format!("const {bits} a{n} = p{n}[start{n}];\n"),
+                Op::Random(name) => {
+                    let block = 16 / step.ty.size();
+                    format!("DRAW({t}, {block}, {name}_{t}{block}, a{n}, p{n}, base, length)\n")
+                }
+                _ => String::new(),
+            };
+            let operands = [a, b, c].map(|it| format!("v{it}"));
+            let value = operation(n, step, from, &operands);
+            body += &format!("const {t} v{n} = {value};\n");
+        }
+        body += &format!("values[i] = v{};\n", outline.value);
+        body.extend(outline.flag.map(|flag| format!("flags[i] = v{flag};\n")));
+        let function = format!(
+            "INLINE void evaluate(T* values, uchar* flags, ulong base, uint length{parameters}) {{\n\
+             {loads}EACH_ITEM(i, length) {{\n{body}}}\n}}\n\
+             #define EVALUATE(values, flags, base, length) \
+             evaluate(values, flags, base, length{arguments})\n"
+        );
+        Self {
+            parameters,
+            function,
+        }
+    }
+}
+
+fn operation(n: usize, step: Step, from: Type, operands: &[String; 3]) -> String {
+    let [a, b, c] = operands;
+    let (t, bits, wide) = (
+        step.ty.name(),
+        step.ty.bits().name(),
+        step.ty.wrapping().name(),
+    );
+    // Only conversion to an unsigned type is defined to wrap.
+    let wrap = |value: &str| format!("as_{t}(({bits})({value}))");
+    let negated = wrap(&format!("0 - ({wide}){a}"));
+    let distance = format!("(({wide}){b} & {})", 8 * step.ty.size() - 1);
+    match (step.op, step.ty.kind) {
+        (Op::Number, _) => wrap(&format!("p{n}")),
+        (Op::Element, _) => format!("as_{t}(a{n}[i])"),
+        (Op::Scalar, _) => format!("as_{t}(a{n})"),
+        (Op::Random(_), _) => format!("a{n}[i]"),
+        (Op::Index, _) => "base + OFFSET(i)".into(),
+        (Op::Lookup, _) => format!("{a} < len{n} ? as_{t}(p{n}[start{n} + {a}]) : {b}"),
+        (Op::LowerBound | Op::UpperBound, _) => {
+            let (key, bits, after) = (from.name(), from.bits().name(), step.op == Op::UpperBound);
+            format!("search_{key}(p{n} + start{n}, len{n}, as_{bits}({a}), {after})")
+        }
+        (Op::Infix(symbol), _) | (Op::Wrapping(symbol), Kind::Float) => format!("{a} {symbol} {b}"),
+        (Op::Wrapping(symbol), _) => wrap(&format!("({wide}){a} {symbol} ({wide}){b}")),
+        (Op::Call(name, count), _) => format!("{name}({})", operands[..count.into()].join(", ")),
+        (Op::Test(name), _) => format!("{name}({a}) != 0"),
+
+        (Op::Divide, Kind::Float) => format!("{a} / {b}"),
+        (Op::Divide, Kind::Signed) => format!("{b} == 0 ? 0 : {b} == -1 ? {negated} : {a} / {b}"),
+        (Op::Divide, _) => format!("{b} == 0 ? 0 : {a} / {b}"),
+        (Op::Remainder, Kind::Float) => format!("fmod({a}, {b})"),
+        (Op::Remainder, Kind::Signed) => format!("{b} == 0 || {b} == -1 ? 0 : {a} % {b}"),
+        (Op::Remainder, _) => format!("{b} == 0 ? 0 : {a} % {b}"),
+        (Op::ShiftLeft, _) => wrap(&format!("({wide}){a} << {distance}")),
+        // OpenCL C fills with the sign.
+        (Op::ShiftRight, _) => format!("{a} >> {distance}"),
+
+        (Op::Negate, Kind::Float) => format!("-{a}"),
+        (Op::Negate, _) => negated,
+        (Op::Not, Kind::Bool) => format!("!{a}"),
+        (Op::Not, _) => wrap(&format!("~({wide}){a}")),
+        (Op::Abs, Kind::Float) => format!("fabs({a})"),
+        (Op::Abs, _) => format!("{a} < 0 ? {negated} : {a}"),
+        (Op::Select, _) => format!("{a} ? {b} : {c}"),
+
+        (Op::Reinterpret, _) => format!("as_{t}({a})"),
+        (Op::Cast, Kind::Float) => format!("({t}){a}"),
+        (Op::Cast, _) if from.kind != Kind::Float => wrap(a),
+        // As a float, the greatest integer is exact or rounds up, so what is below it converts.
+        (Op::Cast, _) => {
+            let (float, [least, most]) = (from.name(), step.ty.limits());
+            format!(
+                "{a} != {a} ? 0 : {a} <= ({float}){least} ? {least} \
+                 : {a} >= ({float}){most} ? {most} : ({t}){a}"
+            )
+        }
+    }
+}
