@@ -16,6 +16,14 @@ const POCL7: &[&str] = &["pocl-cpu=7.1"];
 /// The client of 7.1 hangs on connecting.
 const REMOTE: &[&str] = &["pocl-cpu=6.0", "pocl-remote=6.0"];
 
+/// The variables that move the drivers' caches, and cl-hl's own.
+const CACHES: [&str; 4] = [
+    "POCL_CACHE_DIR",
+    "MESA_SHADER_CACHE_DIR",
+    "CUDA_CACHE_PATH",
+    "XDG_CACHE_HOME",
+];
+
 /// A runtime that is ready for use.
 pub(crate) struct Environment {
     pub(crate) runtime: Runtime,
@@ -64,7 +72,7 @@ impl Environment {
             _ => Command::new(program),
         };
         command.args(args);
-        for cache in ["POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR", "CUDA_CACHE_PATH"] {
+        for cache in CACHES {
             command.env(cache, self.home.join("cache"));
         }
         if self.runtime != Runtime::System {

@@ -97,6 +97,7 @@ impl Selection {
     ) -> Vec<anyhow::Error> {
         let run = |binary: &Executable| {
             let mut command = Command::new(&binary.path);
+            command.env("XDG_CACHE_HOME", crate::root().join("target/tmp/cache"));
             in_package(
                 command.args(&self.args).envs(variables.iter().copied()),
                 binary,

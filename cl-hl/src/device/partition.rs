@@ -23,6 +23,7 @@ use crate::{Device, Error, ErrorKind, Result};
 ///     assert_eq!(parts[0].max_compute_units()?, 1);
 ///     assert_eq!(parts[0].parent_device(), Some(&device));
 /// }
+/// # else { println!("skipped: the device cannot be partitioned") }
 /// # Ok::<(), cl_hl::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

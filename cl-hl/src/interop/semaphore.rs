@@ -24,6 +24,7 @@ use crate::{Error, Event, Mode, Queue, Result};
 ///     consumer.wait_signal(&mut ready)?;
 ///     consumer.finish()?;
 /// }
+/// # else { println!("skipped: the device lacks cl_khr_semaphore") }
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Debug)]

@@ -18,7 +18,7 @@ use crate::{Result, Shared, queue::Access, shared::Allocation};
 /// # use cl_hl::*;
 /// # let context = Context::new(&Device::best()?)?;
 /// # let queue = Queue::new(&context)?;
-/// # if SharedKind::CoarseSvm.check(queue.device()).is_err() { return Ok(()); }
+/// # if let Err(lack) = SharedKind::CoarseSvm.check(queue.device()) { return Ok(println!("skipped: {lack}")); }
 /// let source = "typedef struct { global int* to; } Link;
 ///     kernel void poke(global Link* link) { *link->to = 7; }";
 /// let mut poke = Program::build(&context, source)?.kernel("poke")?;

@@ -137,6 +137,7 @@ impl WorkGroupInfo<'_> {
 /// if let Ok(sub_groups) = kernel.sub_groups(&device) {
 ///     assert!(sub_groups.count([8, 8])? * sub_groups.max_size([8, 8])? >= 64);
 /// }
+/// # else { println!("skipped: the device has no sub-group queries") }
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,7 @@
 //! Nothing is compiled. Kernel signatures are read from the source, an `#error` line fails a build,
 //! a `#warning` line goes to its log, and a kernel does nothing until [`Driver::kernel`] gives it a body.
 //!
-//! ```
+//! ```standalone_crate
 //! use cl_tests::scripted::{Config, Driver};
 //! use cl_hl::cl_core::{call, cl_sys::CL_OUT_OF_RESOURCES};
 //!

@@ -247,6 +247,45 @@ fn amd_takes_an_on_device_queue_for_a_parameter_that_it_calls_global() {
 }
 
 #[test]
+fn clvk_gets_no_null_buffer_from_the_algorithms() {
+    use algorithms::*;
+    under(Profile::Clvk, |driver, _| {
+        // SAFETY: a root device lives as long as its driver. The flag keeps these builds off the disk.
+        let device = unsafe {
+            let mut device = Device::from_raw_retained(driver.device(0))?;
+            device.quirks_mut().unwrap().caches_builds = true;
+            device
+        };
+        let queue = &Queue::new(&Context::new(&device)?)?;
+        for len in [0, 10, 100_000] {
+            let mut keys = Buffer::<u32>::zeroed(queue, len)?;
+            let mut values = Buffer::<u32>::zeroed(queue, len)?;
+            sort(queue, &mut keys)?;
+            sort_pairs(queue, &mut keys, &mut values)?;
+            inclusive_scan_in_place(queue, &mut keys)?;
+            segmented_inclusive_scan(queue, &mut values, &keys, keys.expr().gt(0))?;
+            update(queue, &mut keys, |key| key * 2 + values.expr())?;
+            sum(queue, &keys)?;
+            // No kernel runs here, so results are whatever new memory holds, and may be refused.
+            let outcomes = [
+                filter(queue, &values, keys.expr().gt(0)).err(),
+                gather(queue, &values, &keys).err(),
+                histogram(queue, &keys, 3).err(),
+                reduce_by_key(queue, &keys, &values).err(),
+            ];
+            for error in outcomes.into_iter().flatten() {
+                assert_ne!(
+                    error.status(),
+                    Some(Status::CL_INVALID_MEM_OBJECT),
+                    "{error}"
+                );
+            }
+        }
+        queue.finish()
+    });
+}
+
+#[test]
 fn clvk_takes_an_empty_buffer_and_its_refusal_of_null_names_the_parameter() {
     under(Profile::Clvk, |_, f| {
         let program = Program::build(&f.context, "kernel void peek(global const int* data) {}")?;

@@ -23,7 +23,8 @@ fn agrees_with_the_model(config: Config) -> Result<()> {
         }
     });
     let seed = std::env::var("CL_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let world = World::new(&Fixture::scripted(&driver)?)?;
+    let mut world = World::new(&Fixture::scripted(&driver)?)?;
+    world.compiles = false;
     for (part, routes) in (0..).zip(Routes::ALL) {
         for (threads, steps) in [(1, 800), (8, 100)] {
             within(300, || world.play(routes, seed * 3 + part, threads, steps))?;

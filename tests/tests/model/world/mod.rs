@@ -64,6 +64,8 @@ pub(crate) struct World {
     noise: Vec<u32>,
     /// Whether a thread may block behind a user event that another will complete.
     pub(crate) blocks_behind_user_events: bool,
+    /// Whether the device compiles kernels, as expressions need.
+    pub(crate) compiles: bool,
 }
 
 impl World {
@@ -95,6 +97,7 @@ impl World {
             alignment: f.device.mem_base_addr_align()? as usize / 32,
             noise,
             blocks_behind_user_events: true,
+            compiles: true,
         })
     }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use cl_hl::{
     Args, AsView, Buffer, Parent, Result, SameAs, View, ViewMut,
+    algorithms::{Operand, update},
     cl_core::{Events, call},
 };
 
@@ -204,6 +205,10 @@ impl Player<'_> {
             let is_aligned = starts.iter().all(|start| start % self.world.alignment == 0);
             match is_aligned.then(|| self.rng.u32(..3)) {
                 _ if !launched => queue.copy(&mut to, &from),
+                _ if self.world.compiles && self.rng.u32(..4) == 0 => {
+                    let from = from.slice(..len)?;
+                    update(queue, &mut to.slice_mut(..len)?, |to| to * 3 + from.expr())
+                }
                 Some(0) => (self.world.kernels).mix_in(queue, &mut to.slice_mut(..len)?, &from),
                 Some(1) => {
                     let mut args = Args::new();
