@@ -28,8 +28,10 @@ fn three_read_maps_dropped_behind_a_pending_command_leave_the_buffer_usable() ->
     let f = setup();
     let mut buffer = Buffer::from_slice(&f.queue, &[1u8, 2, 3])?;
     let (mut large, other) = (Buffer::zeroed(&f.queue, 1 << 22)?, Queue::new(&f.context)?);
-    for is_behind_the_event in [false, true] {
-        let guards = [(); 3].map(|()| f.queue.map(&buffer).unwrap());
+    for (is_behind_the_event, lengths) in [(false, [1, 2, 3]), (true, [1, 2, 3]), (true, [3, 2, 1])]
+    {
+        let views = lengths.map(|len| buffer.slice(..len).unwrap());
+        let guards = views.each_ref().map(|view| f.queue.map(view).unwrap());
         let unrelated = UserEvent::new(&f.context)?;
         let held = if is_behind_the_event {
             &f.queue
