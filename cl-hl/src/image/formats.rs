@@ -64,23 +64,23 @@ impl ContextCore {
     }
 
     fn image_formats(&self, kind: MemObjectType, flags: MemFlags) -> Result<Vec<ImageFormat>> {
-        let ask = |room: u32, formats: *mut cl_image_format| {
+        let ask = |len: u32, formats: *mut cl_image_format| {
             let (raw, bits, mut count) = (self.raw(), flags.bits(), 0);
-            // SAFETY: the context is live, and both calls below give room for `room` formats.
+            // SAFETY: the context is live, and both calls below point to `len` formats.
             unsafe {
-                call::get_supported_image_formats(raw, bits, kind.into(), room, formats, &mut count)
+                call::get_supported_image_formats(raw, bits, kind.into(), len, formats, &mut count)
             }
             .map_err(|error| Error::from(error).with_detail(format!("{kind:?}, {flags:?}")))?;
             Ok::<_, Error>(count)
         };
-        let room = ask(0, ptr::null_mut())?;
+        let len = ask(0, ptr::null_mut())?;
         let mut formats = Vec::new();
-        formats
-            .try_reserve_exact(room as usize)
-            .map_err(|error| Error::invalid(format!("the driver lists {room} formats: {error}")))?;
-        if room > 0 {
-            formats.resize(room as usize, cl_image_format::default());
-            let count = ask(room, formats.as_mut_ptr())?;
+        formats.try_reserve_exact(len as usize).map_err(|error| {
+            Error::host_resources(format!("the driver lists {len} formats: {error}"))
+        })?;
+        if len > 0 {
+            formats.resize(len as usize, cl_image_format::default());
+            let count = ask(len, formats.as_mut_ptr())?;
             formats.truncate(count as usize);
         }
         Ok(formats.into_iter().map(ImageFormat::from).collect())

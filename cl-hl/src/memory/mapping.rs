@@ -51,7 +51,7 @@ pub(crate) trait Mappable {
     /// Enqueues a read of the box, with no padding.
     ///
     /// # Safety
-    /// `host` has room for it until the command has ended.
+    /// `host` is valid for that many bytes until the command has ended.
     unsafe fn read(&self, slot: Slot<'_>, host: *mut c_void) -> cl_core::Result<()>;
 }
 

@@ -111,9 +111,9 @@ impl<T> Pipe<T> {
         )?;
 
         // SAFETY: every device of the live context has pipes, and no properties are defined.
-        let handle = unsafe {
+        let handle = context.core.retry_after_trim(|| unsafe {
             call::create_pipe(context.as_raw(), flags.bits(), padded, packets, ptr::null())
-        }?;
+        })?;
         let memory = Memory::new(handle, &context.core, flags);
         if padded != asked {
             super::pipe_padding::remember_size(&memory, asked)?;

@@ -47,7 +47,7 @@ impl Queryable for Address<'_> {
         value: *mut c_void,
         size_ret: &mut usize,
     ) -> cl_core::Result<()> {
-        // SAFETY: the caller vouches for the context and for the room behind `value`.
+        // SAFETY: the caller vouches for the context and for the `size` bytes behind `value`.
         unsafe {
             call::get_mem_alloc_info_intel(self.0, self.1, self.2, param, size, value, size_ret)
         }

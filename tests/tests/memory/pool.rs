@@ -75,13 +75,13 @@ fn a_block_that_could_surprise_its_next_user_is_not_reused() -> Result<()> {
     std::mem::forget(f.queue.map_mut(&mut mapped)?);
     drop(mapped);
     let raw = pool.zeroed::<u8>(&f.queue, 64)?.into_raw();
-    let (gate, mut gated) = (
+    let (start, mut held) = (
         UserEvent::new(&f.context)?,
         pool.zeroed::<u8>(&f.queue, 64)?,
     );
-    f.queue.after(&[gate.event()]).fill(&mut gated, 1)?;
-    drop(gated);
-    gate.complete()?;
+    f.queue.after(&[start.event()]).fill(&mut held, 1)?;
+    drop(held);
+    start.complete()?;
     f.queue.finish()?;
     // SAFETY: the handle brings its reference, and is idle.
     drop(unsafe { Buffer::<u8>::from_raw(raw) }?);
@@ -122,13 +122,13 @@ fn a_new_buffer_does_not_wait_behind_a_user_event_on_a_block_s_last_queue() -> R
     let f = setup();
     let (pool, other) = (f.context.pool(), Queue::new(&f.context)?);
     drop(pool.zeroed::<u8>(&f.queue, 64)?);
-    let gate = UserEvent::new(&f.context)?;
-    f.queue.wait_for(&[gate.event()])?;
+    let start = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[start.event()])?;
     let read = within(30, || {
         other.read_to_vec(&pool.from_slice(&other, &[7u8; 64])?)
     })?;
     assert_eq!(read, [7; 64]);
-    gate.complete()?;
+    start.complete()?;
     f.queue.finish()
 }
 

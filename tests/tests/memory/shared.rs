@@ -337,15 +337,17 @@ fn memory_that_is_dropped_while_two_queues_use_it_outlives_both() -> Result<()> 
 }
 
 #[test]
-fn dropping_does_not_block_behind_a_gate() -> Result<()> {
+fn dropping_does_not_block_behind_a_user_event() -> Result<()> {
     let f = setup();
     for kind in kinds(&f) {
         let from = Shared::from_slice(&f.queue, kind, &vec![3u8; 1 << 20])?;
         let mut to = Shared::zeroed(&f.queue, kind, 1 << 20)?;
-        let gate = UserEvent::new(&f.context)?;
-        f.queue.after(&[gate.event()]).copy_shared(&mut to, &from)?;
+        let start = UserEvent::new(&f.context)?;
+        f.queue
+            .after(&[start.event()])
+            .copy_shared(&mut to, &from)?;
         within(30, || drop(from));
-        gate.complete()?;
+        start.complete()?;
         assert!(
             f.queue
                 .read_shared_to_vec(&to)?

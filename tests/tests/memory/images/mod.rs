@@ -35,7 +35,7 @@ fn numbered(size: [usize; 3], seed: u8) -> Vec<Px> {
         .collect()
 }
 
-/// A box that touches neither end of an axis that has room.
+/// A box that touches neither end of an axis that is long enough.
 fn inner(shape: ImageShape) -> ([usize; 3], [usize; 3]) {
     let origin = shape.extent().map(|len| usize::from(len > 1));
     (
