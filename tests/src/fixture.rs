@@ -5,7 +5,10 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use cl_hl::{Context, Device, Queue};
+use cl_hl::{
+    Context, Device, Queue,
+    cl_core::{Owned, cl_sys::cl_context},
+};
 
 use crate::{Runtime, runtime};
 
@@ -17,17 +20,53 @@ pub struct Fixture {
     pub context: Context,
     /// An in-order queue.
     pub queue: Queue,
-    _turn: Option<MutexGuard<'static, ()>>,
+    _lease: Lease,
+}
+
+/// What a test holds until its end.
+#[derive(Default)]
+struct Lease {
+    _exclusive: Option<MutexGuard<'static, ()>>,
+    context: Option<Owned<cl_context>>,
+}
+
+/// Driver contexts that earlier tests have done with.
+static SPARE: Mutex<Vec<Owned<cl_context>>> = Mutex::new(Vec::new());
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let context = self.context.take().filter(|_| !std::thread::panicking());
+        lock(&SPARE).extend(context);
+    }
+}
+
+fn lock<T>(mutex: &'static Mutex<T>) -> MutexGuard<'static, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Makes a [`Fixture`]. Keep it whole for the length of the test, and make only one.
 ///
-/// Oclgrind aborts when two threads launch at once, so there tests take turns.
+/// Oclgrind aborts when two threads launch at once, so there one test runs at a time. NVIDIA takes
+/// a third of a second to make a context, so there a test adopts one that an earlier test made.
 pub fn setup() -> Fixture {
-    static TURN: Mutex<()> = Mutex::new(());
-    let turn = (runtime() == Runtime::Oclgrind)
-        .then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner));
-    Fixture::on(Device::best().expect("a device"), turn).expect("a context and a queue")
+    static EXCLUSIVE: Mutex<()> = Mutex::new(());
+    let mut lease = Lease {
+        _exclusive: (runtime() == Runtime::Oclgrind).then(|| lock(&EXCLUSIVE)),
+        context: None,
+    };
+    let device = Device::best().expect("a device");
+    let spare = lock(&SPARE).pop();
+    let context = match spare {
+        // SAFETY: `spare` keeps the context alive.
+        Some(spare) => unsafe { Context::from_raw_retained(spare.as_raw()) },
+        None => Context::new(&device),
+    };
+    let context = context.expect("a context");
+    if runtime() == Runtime::Nvidia {
+        // SAFETY: the context is live.
+        lease.context = unsafe { Owned::from_raw_retained(context.as_raw()) }.ok();
+    }
+    Fixture::on(context, lease).expect("a queue")
 }
 
 /// Requires an error whose text has all of `words`, and returns it.
@@ -51,20 +90,16 @@ impl Fixture {
     /// Fails if one of the driver's calls does.
     pub fn scripted(driver: &crate::scripted::Driver) -> cl_hl::Result<Self> {
         // SAFETY: a root device lives as long as its driver.
-        Self::on(
-            unsafe { Device::from_raw_retained(driver.device(0)) }?,
-            None,
-        )
+        let device = unsafe { Device::from_raw_retained(driver.device(0)) }?;
+        Self::on(Context::new(&device)?, Lease::default())
     }
 
-    fn on(device: Device, turn: Option<MutexGuard<'static, ()>>) -> cl_hl::Result<Self> {
-        let context = Context::new(&device)?;
-        let queue = Queue::new(&context)?;
+    fn on(context: Context, lease: Lease) -> cl_hl::Result<Self> {
         Ok(Self {
-            device,
+            device: context.devices()[0].clone(),
+            queue: Queue::new(&context)?,
             context,
-            queue,
-            _turn: turn,
+            _lease: lease,
         })
     }
 }

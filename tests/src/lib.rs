@@ -23,6 +23,12 @@ pub fn announce(line: &str) {
     let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
+/// The count for a fault that shows only now and then: `usual`, or `CL_TEST_ROUNDS`.
+pub fn rounds(usual: usize) -> usize {
+    let rounds = std::env::var("CL_TEST_ROUNDS");
+    rounds.map_or(usual, |it| it.parse().expect("a number in CL_TEST_ROUNDS"))
+}
+
 /// The running test's name, which the test runner gives to its thread.
 fn test_name() -> String {
     std::thread::current().name().unwrap_or("a test").to_owned()

@@ -207,6 +207,9 @@ fn awaiting_never_blocks_in_the_driver_and_polls_it_slowly() -> Result<()> {
     let f = Fixture::scripted(&driver)?;
     driver.pause();
     let marker = f.queue.marker()?;
+    // The first poll alone watches the command for a moment.
+    let mut task = std::task::Context::from_waker(std::task::Waker::noop());
+    assert!(std::pin::pin!(marker.clone()).poll(&mut task).is_pending());
     driver.take_calls();
     let begun = std::time::Instant::now();
     let waiter = thread::spawn(|| pollster::block_on(marker));

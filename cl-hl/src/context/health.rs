@@ -5,7 +5,10 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    sync::{Mutex, OnceLock},
+    sync::{
+        Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use cl_core::{Owned, cl_sys::cl_event, info};
@@ -19,6 +22,7 @@ const CHECK_EVERY: usize = 64;
 pub(crate) struct Health {
     /// The first failure, and whether it was that of a user event.
     cause: OnceLock<(Error, bool)>,
+    has_foreign_work: AtomicBool,
     /// By queue, the commands not yet seen to end, where only a command's own event tells how.
     unchecked: Mutex<BTreeMap<usize, VecDeque<Owned<cl_event>>>>,
 }
@@ -35,6 +39,15 @@ impl Health {
             None => Ok(()),
             Some((cause, _)) => Err(ErrorKind::Poisoned(cause.clone()).into()),
         }
+    }
+
+    /// Notes that an event or a queue has been adopted, which can fail unknown to this crate.
+    pub(crate) fn note_foreign_work(&self) {
+        self.has_foreign_work.store(true, Relaxed);
+    }
+
+    pub(crate) fn has_foreign_work(&self) -> bool {
+        self.has_foreign_work.load(Relaxed)
     }
 
     /// Whether the first failure was a command's, after which nothing tells what still runs.

@@ -13,7 +13,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
 use cl_core::cl_sys::cl_device_id;
-use cl_core::types::SvmCapabilities;
+use cl_core::types::{DeviceType, SvmCapabilities};
 use cl_core::{Owned, Version, info};
 
 pub use partition::Partition;
@@ -99,8 +99,11 @@ impl Device {
             let names = names.split_whitespace();
             let driver = optional(info::platform::name(platform.as_raw()))?.unwrap_or_default();
             let release = optional(info::platform::version(platform.as_raw()))?;
+            let kind = optional(info::device::device_type(raw))?.unwrap_or_default();
+            let is_host = kind.contains(DeviceType::CPU)
+                && optional(info::device::host_unified_memory(raw))? == Some(true);
             let mut inner = Inner {
-                quirks: Quirks::of_platform(&driver, &release.unwrap_or_default()),
+                quirks: Quirks::of_platform(&driver, &release.unwrap_or_default(), is_host),
                 raw,
                 split,
                 platform,

@@ -6,8 +6,8 @@
 /// The drivers that have flags of their own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Driver {
-    /// With its major version.
-    Pocl(u32),
+    /// With its major version, and whether the device is the host's own processor.
+    Pocl(u32, bool),
     IntelCpu,
     IntelGpu,
     Amd,
@@ -21,13 +21,13 @@ enum Driver {
 
 impl Driver {
     /// A device's own strings do not tell: PoCL's can be overridden, or be those of a server.
-    fn of_platform(name: &str, version: &str) -> Self {
+    fn of_platform(name: &str, version: &str, is_host: bool) -> Self {
         match name {
             "Portable Computing Language" => {
                 // As in "OpenCL 3.0 PoCL 7.1  Linux, Release".
                 let release = version.split_whitespace().nth(3).unwrap_or_default();
                 let major = release.split('.').next().and_then(|it| it.parse().ok());
-                Self::Pocl(major.unwrap_or(0))
+                Self::Pocl(major.unwrap_or(0), is_host)
             }
             "Intel(R) OpenCL" => Self::IntelCpu,
             "AMD Accelerated Parallel Processing" => Self::Amd,
@@ -54,9 +54,9 @@ macro_rules! quirks {
         }
 
         impl Quirks {
-            pub(super) fn of_platform(name: &str, version: &str) -> Self {
+            pub(super) fn of_platform(name: &str, version: &str, is_host: bool) -> Self {
                 use Driver::*;
-                let driver = Driver::of_platform(name, version);
+                let driver = Driver::of_platform(name, version, is_host);
                 Self { $($flag: matches!(driver, $drivers),)* }
             }
         }
@@ -75,21 +75,23 @@ quirks! {
     runs_one_queue_at_a_time: Oclgrind,
     /// A command that fails crashes the process if its event has been released, or if another of
     /// its dependencies ends meanwhile.
-    fails_commands_unsafely: Pocl(_),
+    fails_commands_unsafely: Pocl(..),
     /// A command crashes the process if two events of its wait list fail.
     second_failure_crashes: IntelCpu,
     /// A blocking call, or `clFinish`, returns only once the queue is empty (PoCL), or at once if
     /// the queue has been flushed (Rusticl).
-    blocking_calls_misbehave: Pocl(_) | Rusticl,
+    blocking_calls_misbehave: Pocl(..) | Rusticl,
     /// A blocking call, or `clFinish`, fails if any earlier command has, so it needs no event.
     blocking_calls_report_failure: Nvidia,
+    /// A command fails only if an event ahead of it does.
+    fails_only_through_events: Pocl(_, true),
     /// A command's failure shows in its own event, and neither in later ones nor in any call.
     only_own_event_shows_failure: Amd,
     /// A transfer with an empty wait list goes through staging memory, which is copied without
     /// seeing that the queue is behind a user event.
     stages_past_user_events: IntelGpu,
     /// A thread that compiles a kernel for its first launch crashes during `exit`.
-    exit_races_with_work: Pocl(_),
+    exit_races_with_work: Pocl(..),
     /// While an event has a callback a thread spins, and the callback comes up to 20 ms late.
     callbacks_spin: Nvidia,
 
@@ -98,13 +100,13 @@ quirks! {
     /// A fill counts patterns in 32 bits: from 2^31 of them it hangs, stops short or overruns.
     fill_counts_in_32_bits: Nvidia,
     /// Releasing a sub-buffer while another thread uses its parent crashes.
-    sub_buffer_release_races: Nvidia | Pocl(6..),
+    sub_buffer_release_races: Nvidia | Pocl(6.., _),
     /// A pipe is written one packet past the end of its memory.
     pipes_overrun: IntelCpu,
     /// A launch takes no reference to a sampler, or to a 1D image over a buffer.
-    launch_retains_too_little: Pocl(_),
+    launch_retains_too_little: Pocl(..),
     /// Memory is allocated at its first use, and the process crashes if that fails.
-    crashes_when_allocation_fails: Pocl(_),
+    crashes_when_allocation_fails: Pocl(..),
     /// A copy between a buffer and a part of a 1D image array is refused.
     refuses_copies_of_array_parts: Nvidia,
     /// A fill that is given no event may be dropped.
@@ -115,20 +117,20 @@ quirks! {
     // Programs and kernels.
 
     /// Asking for a binary compiles every kernel to machine code.
-    binaries_are_slow: Pocl(_),
+    binaries_are_slow: Pocl(..),
     /// The driver keeps a cache of its own on disk.
-    caches_builds: Pocl(_) | Nvidia,
+    caches_builds: Pocl(..) | Nvidia,
     /// That cache is not known to notice a change to an included file.
     cache_ignores_includes: Nvidia,
     /// A kernel's name of over 250 bytes aborts the process or overruns the heap.
-    long_kernel_names_crash: Pocl(..7) | Nvidia,
+    long_kernel_names_crash: Pocl(..7, _) | Nvidia,
     /// Listing the kernels of a program overruns the heap if a name is long.
     overruns_kernel_names: Nvidia,
     /// Argument information is hidden unless the link has `-cl-kernel-arg-info` too. The
     /// specification has no such linker option, and Intel's runtime refuses it.
-    links_with_argument_flag: Pocl(_),
+    links_with_argument_flag: Pocl(..),
     /// Built-in kernels need a build, which the specification makes an error.
-    builds_built_in_kernels: Pocl(_),
+    builds_built_in_kernels: Pocl(..),
     /// The build log ignores `#line`, and calls the whole source `input.cl`.
     log_names_input_cl: Oclgrind,
     /// Once a parameter has been given SVM, that kernel object refuses a buffer for it.
@@ -139,9 +141,9 @@ quirks! {
     // Command buffers.
 
     /// An update keeps the work-group size chosen for the recorded range.
-    update_keeps_work_group: Pocl(_),
+    update_keeps_work_group: Pocl(..),
     /// Recording a sampler argument aborts or damages the heap.
-    recorded_samplers_crash: Pocl(_),
+    recorded_samplers_crash: Pocl(..),
 }
 
 impl Quirks {

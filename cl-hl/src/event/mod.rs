@@ -231,6 +231,7 @@ impl Event {
                 queue.transpose()?,
             )
         };
+        context.health.note_foreign_work();
         Ok(Self::new(
             handle,
             queue.map_or(Origin::Foreign, Origin::Command),

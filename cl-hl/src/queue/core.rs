@@ -2,7 +2,10 @@
 
 use std::{
     fmt::Debug,
-    sync::{Arc, Mutex, Weak},
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::Instant,
 };
 
@@ -17,6 +20,9 @@ use crate::{
     context::{ContextCore, Held},
     util::{lock, report},
 };
+
+const NOBODY: usize = 0;
+const SEVERAL: usize = 1;
 
 /// Is told of each command of a queue that does any work.
 pub(crate) trait Observer: Debug + Send + Sync + std::panic::RefUnwindSafe {
@@ -36,6 +42,8 @@ pub(crate) struct QueueCore {
     /// The device's local memory in bytes, kept for the check at each launch.
     pub(crate) local_memory: u64,
     pub(super) observer: Option<Arc<dyn Observer>>,
+    /// The one thread that has enqueued on it: [`NOBODY`] at first, and then perhaps [`SEVERAL`].
+    thread: AtomicUsize,
     handles: Mutex<Weak<Handles>>,
 }
 
@@ -75,6 +83,7 @@ impl QueueCore {
             handle,
             device,
             observer,
+            thread: AtomicUsize::new(NOBODY),
             handles: Mutex::default(),
         });
         Ok(context.queues.add(fresh.raw().addr(), fresh))
@@ -85,6 +94,7 @@ impl QueueCore {
         let raw = handle.as_raw();
         // SAFETY: `handle` keeps the queue alive, and the queue its context.
         let context = unsafe { ContextCore::of(info::queue::context(raw)?) }?;
+        context.health.note_foreign_work();
         let handle = Held::new(handle, &context);
         if let Some(known) = context.queues.get(raw.addr()) {
             return Ok(known);
@@ -120,6 +130,22 @@ impl QueueCore {
             handles,
             mode: Plain,
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_thread(&self) {
+        let (known, this) = (self.thread.load(Relaxed), this_thread());
+        if known != this && known != SEVERAL {
+            let is_first = self.thread.compare_exchange(NOBODY, this, Relaxed, Relaxed);
+            if is_first.is_err() {
+                self.thread.store(SEVERAL, Relaxed);
+            }
+        }
+    }
+
+    /// Whether any thread but the caller has enqueued on it.
+    pub(super) fn is_shared(&self) -> bool {
+        ![NOBODY, this_thread()].contains(&self.thread.load(Relaxed))
     }
 
     /// Whether no [`Queue`] is left. One made later sees what this thread has written so far.
@@ -171,6 +197,12 @@ impl QueueCore {
             Ok(())
         }
     }
+}
+
+#[inline(always)]
+fn this_thread() -> usize {
+    thread_local!(static PLACE: u8 = const { 0 });
+    PLACE.with(|place| std::ptr::from_ref(place).addr())
 }
 
 /// Flushes a queue when dropped.

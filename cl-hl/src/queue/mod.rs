@@ -102,12 +102,18 @@ impl Queue {
     #[doc(alias = "clFinish")]
     pub fn finish(&self) -> Result<()> {
         let context = self.core.context();
+        let quirks = self.device().quirks();
+        // A marker would cost as much as a small command. With one thread, the queue is empty
+        // once that thread's commands have ended.
+        let needs_no_marker = quirks.fails_only_through_events
+            && !context.health.has_foreign_work()
+            && !self.core.is_shared();
         // A wait, unlike `clFinish`, leaves the queue free for the thread that has the user event.
-        if context.quirks.blocking_calls_misbehave || !context.runs_freely() {
+        if (quirks.blocking_calls_misbehave && !needs_no_marker) || !context.runs_freely() {
             return self.marker()?.wait();
         }
         // `clFinish` need not say that a command has failed.
-        let is_trusted = context.quirks.blocking_calls_report_failure;
+        let is_trusted = needs_no_marker || quirks.blocking_calls_report_failure;
         let marker = (!is_trusted).then(|| self.marker()).transpose()?;
         // SAFETY: `self` keeps the queue alive.
         unsafe { call::finish(self.raw()) }?;

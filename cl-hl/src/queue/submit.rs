@@ -174,6 +174,7 @@ impl QueueCore {
             tracing::trace!(command = label, queue = ?self.raw(), waits = wait.len(), "enqueue");
         }
         let context = self.context();
+        self.note_thread();
         let ready = uses.iter().all(|used| used.is_ready_on(self));
         let eventless = wait.is_empty()
             && !ending.has_event()
@@ -245,7 +246,17 @@ impl QueueCore {
             wait.iter().any(Event::is_unsettled_user_event) || uses.iter().any(Use::is_split);
         let admission = context.admit(exclusive)?;
         wait.iter().try_for_each(|event| self.check_wait(event))?;
-        uses.iter().try_for_each(|used| used.bring_to(self))?;
+        let does_work = label != UNRECORDED;
+        let (mut moving, mut markers) = (Vec::new(), Vec::new());
+        for used in uses {
+            if does_work && used.moves_alone_to(self) {
+                markers.extend(used.markers(self)?);
+                moving.push(used);
+            } else {
+                used.bring_to(self)?;
+            }
+        }
+        let wait = &[wait, &markers].concat();
         let opens = |event: &&Event| context.user_events.open(event);
         let opened: Vec<_> = wait.iter().filter(opens).collect();
         if !opened.is_empty() && quirks.fails_commands_unsafely {
@@ -255,7 +266,6 @@ impl QueueCore {
         let blocking =
             ending.blocks() && !admission.is_locked() && !quirks.blocking_calls_misbehave;
         let is_trusted = blocking && quirks.blocking_calls_report_failure;
-        let does_work = label != UNRECORDED;
         let want_event = ending.has_event()
             || (ending.blocks() && !is_trusted)
             || (self.wants_events && does_work);
@@ -290,6 +300,7 @@ impl QueueCore {
                 return Err(error);
             }
         };
+        moving.iter().for_each(|used| used.arrive(self));
         if let Some(event) = &event {
             event.begins_after(lead);
             if does_work && quirks.only_own_event_shows_failure {

@@ -2,14 +2,14 @@
 //!
 //! An allocation remembers queues, not events: the one that wrote it last (its home), and those
 //! that have read it since. Staying at home costs a pointer comparison. Moving costs a marker and
-//! a flush on the old queue, and a barrier on the new one.
+//! a flush on the old queue, and for a read a barrier on the new one.
 
 use std::{
     collections::BTreeMap,
     ops::Range,
     ptr,
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, MutexGuard,
         atomic::{AtomicPtr, AtomicU64, Ordering},
     },
 };
@@ -124,31 +124,43 @@ impl<'a> Use<'a> {
         Ok(())
     }
 
+    fn checked_state(&self, queue: &QueueCore) -> Result<MutexGuard<'a, State>> {
+        self.check_context(queue.context())?;
+        let state = lock(&self.tracker.state);
+        let mut modes = state.maps.iter().map(|(_, mapped)| [*mapped, self.access]);
+        if !self.mapping && modes.any(|both| both.contains(&Access::Write)) {
+            return Err(ErrorKind::Mapped.into());
+        }
+        Ok(state)
+    }
+
+    /// Whether the command has the memory to itself, and must move it. Its own wait list can then
+    /// take the [markers](Self::markers) in place of a barrier.
+    pub(super) fn moves_alone_to(&self, queue: &QueueCore) -> bool {
+        let is_alone = self.access == Access::Write && !self.split && !self.mapping;
+        is_alone && !queue.out_of_order && !self.is_ready_on(queue)
+    }
+
+    /// Returns what a write on `queue` must wait for. [`arrive`](Self::arrive) follows the write.
+    pub(super) fn markers(&self, queue: &Arc<QueueCore>) -> Result<Vec<Event>> {
+        markers(queue, self.checked_state(queue)?.users())
+    }
+
+    pub(super) fn arrive(&self, queue: &Arc<QueueCore>) {
+        let mut state = lock(&self.tracker.state);
+        state.written_by(queue);
+        self.tracker.publish(&state, Some(queue));
+    }
+
     /// Makes the next command of `queue` wait for the conflicting commands of other queues.
     pub(super) fn bring_to(&self, queue: &Arc<QueueCore>) -> Result<()> {
         if self.is_ready_on(queue) {
             return Ok(());
         }
-        self.check_context(queue.context())?;
-        let writes = self.access == Access::Write;
-        let mut state = lock(&self.tracker.state);
-        if !self.mapping
-            && state
-                .maps
-                .iter()
-                .any(|(_, mapped)| writes || *mapped == Access::Write)
-        {
-            return Err(ErrorKind::Mapped.into());
-        }
-        let user = User {
-            queue: queue.clone(),
-            marker: None,
-        };
-        if writes {
+        let mut state = self.checked_state(queue)?;
+        if self.access == Access::Write {
             wait_for(queue, state.users())?;
-            state.readers.clear();
-            state.kept_readers = 0;
-            state.writer = Some(user);
+            state.written_by(queue);
         } else if let Some(known) = state.user(queue) {
             known.marker = None;
         } else {
@@ -168,7 +180,9 @@ impl<'a> Use<'a> {
                 }
                 state.kept_readers = state.readers.len();
             }
-            state.readers.insert(Arc::as_ptr(queue).addr(), user);
+            state
+                .readers
+                .insert(Arc::as_ptr(queue).addr(), User::new(queue));
         }
         self.tracker.publish(&state, Some(queue));
         Ok(())
@@ -264,6 +278,12 @@ impl Tracker {
 }
 
 impl State {
+    fn written_by(&mut self, queue: &Arc<QueueCore>) {
+        self.readers.clear();
+        self.kept_readers = 0;
+        self.writer = Some(User::new(queue));
+    }
+
     fn users(&self) -> impl Iterator<Item = &User> {
         self.writer.iter().chain(self.readers.values())
     }
@@ -275,6 +295,13 @@ impl State {
 }
 
 impl User {
+    fn new(queue: &Arc<QueueCore>) -> Self {
+        Self {
+            queue: queue.clone(),
+            marker: None,
+        }
+    }
+
     /// Returns a flushed event that ends after this queue's last use of the memory.
     pub(super) fn end_of_work(&self) -> Result<Event> {
         if let Some(marker) = &self.marker {
@@ -291,9 +318,16 @@ fn new_id() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-fn wait_for<'a>(queue: &Arc<QueueCore>, users: impl Iterator<Item = &'a User>) -> Result<()> {
+fn markers<'a>(
+    queue: &Arc<QueueCore>,
+    users: impl Iterator<Item = &'a User>,
+) -> Result<Vec<Event>> {
     let others = users.filter(|user| !Arc::ptr_eq(&user.queue, queue));
-    let markers = others.map(User::end_of_work).collect::<Result<Vec<_>>>()?;
+    others.map(User::end_of_work).collect()
+}
+
+fn wait_for<'a>(queue: &Arc<QueueCore>, users: impl Iterator<Item = &'a User>) -> Result<()> {
+    let markers = markers(queue, users)?;
     if !markers.is_empty() {
         queue.call(&markers, false, false, &mut bar)?;
     }

@@ -53,7 +53,7 @@ fn leave_cold(leave: fn() -> Result<()>) -> Result<()> {
     if child::is_child() {
         return leave();
     }
-    for round in 0..crate::rounds(1) {
+    for round in 0..cl_tests::rounds(1) {
         let (cache, mut command) = (tempfile::tempdir().unwrap(), child::command());
         command.env("POCL_CACHE_DIR", cache.path());
         command.env("CL_TEST_PAUSE", (round % 30 * 10).to_string());

@@ -10,16 +10,23 @@ use cl_hl::{
     Buffer, Context, Program, Queue, Result, UserEvent,
     cl_core::{Owned, info},
 };
-use cl_tests::{Feature, Runtime, offers, refused, runtime, setup, within};
-
-use crate::rounds;
+use cl_tests::{Feature, Runtime, offers, refused, rounds, runtime, setup, within};
 
 const WHY: [&str; 2] = ["user event", "dropped"];
+
+/// How many rounds to make where each needs a context, which takes NVIDIA a third of a second.
+fn contexts(usual: usize) -> usize {
+    rounds(if runtime() == Runtime::Nvidia {
+        6
+    } else {
+        usual
+    })
+}
 
 #[test]
 fn dropping_it_while_earlier_commands_end_is_an_error() -> Result<()> {
     let f = setup();
-    for round in 0..rounds(150) {
+    for round in 0..contexts(150) {
         let context = Context::new(&f.device)?;
         let (queue, other) = (Queue::new(&context)?, Queue::new(&context)?);
         let mut buffer = Buffer::<u32>::zeroed(&queue, 1 << (round % 13))?;
@@ -53,7 +60,7 @@ fn failing_it_while_other_threads_enqueue_is_an_error_for_each() -> Result<()> {
     if !offers(Feature::ThreadedLaunch, runtime() != Runtime::Oclgrind) {
         return Ok(());
     }
-    for round in 0..rounds(40) {
+    for round in 0..contexts(40) {
         let queue = Queue::new(&Context::new(&f.device)?)?;
         let work = || -> Result<()> {
             let mut buffer = Buffer::<u8>::zeroed(&queue, 64)?;
@@ -119,7 +126,7 @@ fn no_command_behind_it_runs() -> Result<()> {
 #[test]
 fn any_web_of_commands_behind_several_of_them_fails_and_none_runs() -> Result<()> {
     let f = setup();
-    for seed in 0..rounds(100) {
+    for seed in 0..contexts(100) {
         let mut random = fastrand::Rng::with_seed(seed as u64);
         let context = Context::new(&f.device)?;
         let queues = [

@@ -138,7 +138,7 @@ fn many_user_events_are_open_at_once() -> Result<()> {
         f.queue.wait_for(&[start.event()]).map(|()| start)
     };
     within(60, || {
-        let events = (0..crate::rounds(20_000))
+        let events = (0..cl_tests::rounds(20_000))
             .map(open)
             .collect::<Result<Vec<_>>>()?;
         events.iter().try_for_each(UserEvent::complete)?;

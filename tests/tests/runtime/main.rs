@@ -10,8 +10,3 @@ mod failure;
 mod load;
 mod ordering;
 mod ownership;
-
-/// The count for a fault that shows only now and then: `usual`, or `CL_TEST_ROUNDS`.
-fn rounds(usual: usize) -> usize {
-    std::env::var("CL_TEST_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
-}
