@@ -1,11 +1,43 @@
 //! A safe, complete and fast OpenCL API.
 //!
+//! # The first ten things
+//!
+//! | To | Use |
+//! |---|---|
+//! | choose a device | [`Device::best`], then [`Context::new`] |
+//! | run commands | [`Queue::new`] |
+//! | put data on the device | [`Buffer::from_slice`], [`Buffer::zeroed`], [`Queue::write`] |
+//! | get it back | [`Queue::read_to_vec`], [`Queue::read`] |
+//! | use a part of a buffer | [`Buffer::slice`], [`Buffer::slice_mut`] |
+//! | call your own kernels | [`kernels!`] |
+//! | launch a kernel chosen at run time | [`Program::build`], [`Program::kernel`], [`Kernel::launch`] |
+//! | share a struct with a kernel | [`ClType`](trait@ClType) |
+//! | compute with no kernel | `algorithms`: expressions, reductions, scans, sorts, random numbers |
+//! | wait for a command, await it or time it | [`Queue::after`], which returns its [`Event`] |
+//!
 //! ```
 #![doc = include_str!("../examples/saxpy.rs")]
 //! ```
 //!
-//! Every object is released by `Drop`, in any order. Only what cannot be checked is `unsafe`,
-//! which in most programs is [`Kernel::launch`] alone.
+//! Every object is released by `Drop`, in any order, and commands on the same memory are ordered
+//! across queues. Only what cannot be checked is `unsafe`, which in most programs is the promise
+//! that a kernel stays in bounds.
+//!
+//! # The rest, by task
+//!
+//! | Task | Items |
+//! |---|---|
+//! | devices | [`Platform`], [`Partition`], [`DeviceReport`] |
+//! | memory | [`BufferBuilder`], [`View`], [`Mapped`], [`Pool`], [`Shared`], [`Pipe`] |
+//! | images | [`Image`], [`UntypedImage`], [`Region`], [`Sampler`] |
+//! | transfers | [`scope`], [`Transfer`], [`Rect`], [`PinnedVec`], [`HostBuffer`], [`Stream`] |
+//! | programs | [`ProgramBuilder`], [`Linkable`], [`SpirvBuilder`] |
+//! | arguments | [`Args`], [`KernelArg`], [`Local`], [`SameAs`], [`Unchecked`], [`vector`] |
+//! | ranges | [`NdRange`], [`DynRange`] |
+//! | scheduling | [`QueueBuilder`], [`UserEvent`], [`CommandBuffer`], [`DeviceQueue`] |
+//! | other code's objects | [`Queue::raw_write`], [`Buffer::from_raw_on`], [`Foreign`], [`Semaphore`] |
+//! | profiling | [`Profile`], [`Timeline`] |
+//! | errors | [`Error`], [`ErrorKind`], [`Refused`], [`hook`] |
 //!
 //! # Why commands fail
 //!

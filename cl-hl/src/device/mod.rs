@@ -1,4 +1,4 @@
-//! Devices: their identity, and the facts that every call is gated by.
+//! Devices: their identity, and the facts that are checked before a call.
 
 mod partition;
 mod platform;

@@ -48,11 +48,17 @@ impl Device {
     pub fn partition(&self, how: Partition<'_>) -> Result<Vec<Self>> {
         self.require_version("splitting a device", Version::V1_2)?;
         let properties = self.properties_for(how)?;
-        let create = |room, handles, count| {
+        let create = |capacity, handles, count| {
             // SAFETY: the device has the entry point, the list ends in zero, and each caller below
-            // gives null or room for `room` handles.
+            // gives null or space for `capacity` handles.
             unsafe {
-                call::create_sub_devices(self.as_raw(), properties.as_ptr(), room, handles, count)
+                call::create_sub_devices(
+                    self.as_raw(),
+                    properties.as_ptr(),
+                    capacity,
+                    handles,
+                    count,
+                )
             }
             .map_err(|error| Error::from(error).with_detail(format_args!("{how:?}")))
         };

@@ -39,10 +39,11 @@ impl Platform {
     /// There is no OpenCL library, in which case the error lists the names tried, or it fails.
     #[doc(alias = "clGetPlatformIDs")]
     pub fn all() -> Result<Vec<Self>> {
-        // SAFETY: `list` gives a place for the count, and null or room for `room` handles.
-        let raw = list(CL_PLATFORM_NOT_FOUND_KHR, |room, handles, count| unsafe {
-            call::get_platform_ids(room, handles, count)
-        })?;
+        // SAFETY: `list` gives a place for the count, and null or space for `capacity` handles.
+        let raw = list(
+            CL_PLATFORM_NOT_FOUND_KHR,
+            |capacity, handles, count| unsafe { call::get_platform_ids(capacity, handles, count) },
+        )?;
         Ok(raw.into_iter().map(Self).collect())
     }
 
@@ -70,9 +71,9 @@ impl Platform {
         &self,
         kinds: DeviceType,
     ) -> Result<impl Iterator<Item = Result<Device>>> {
-        // SAFETY: `list` gives a place for the count, and null or room for `room` handles.
-        let raw = list(CL_DEVICE_NOT_FOUND, |room, handles, count| unsafe {
-            call::get_device_ids(self.0, kinds.bits(), room, handles, count)
+        // SAFETY: `list` gives a place for the count, and null or space for `capacity` handles.
+        let raw = list(CL_DEVICE_NOT_FOUND, |capacity, handles, count| unsafe {
+            call::get_device_ids(self.0, kinds.bits(), capacity, handles, count)
         })?;
         // SAFETY: a platform lists its own root devices.
         let describe = |raw: cl_device_id| unsafe { Device::root(raw, self) };
@@ -159,7 +160,7 @@ impl Platform {
         Ok(Self(raw))
     }
 
-    /// The version that calls are gated by.
+    /// The version that is checked before a call.
     pub(crate) fn api_version(&self) -> Result<Version> {
         // SAFETY: a platform lives for ever.
         version_or_default(unsafe { info::platform::version(self.0) })
