@@ -26,6 +26,8 @@ macro_rules! from_rows {
         /// # Errors
         ///
         /// The driver lacks the query or refuses it, or its answer has the wrong size.
+        // Only the queries that a program uses are then compiled.
+        #[inline]
         pub fn $method(&self) -> crate::Result<$ty> {
             crate::info::require!(self, stringify!($constant), $needs);
             crate::info::guard!(self, $constant);

@@ -1,7 +1,9 @@
 //! Small helpers that several modules share.
 
 use std::{
+    collections::{HashMap, HashSet},
     ffi::CString,
+    hash::{BuildHasherDefault, DefaultHasher},
     ops::{Bound, Range, RangeBounds},
     sync::{Mutex, MutexGuard, PoisonError},
 };
@@ -9,6 +11,16 @@ use std::{
 use cl_core::hook::{self, Incident};
 
 use crate::{ErrorKind, Result, Version};
+
+/// A map for when order does not matter. Each kind of `BTreeMap` adds five times as much code to
+/// every clean build.
+pub(crate) type Map<K, V> = HashMap<K, V, BuildHasherDefault<DefaultHasher>>;
+pub(crate) type Set<T> = HashSet<T, BuildHasherDefault<DefaultHasher>>;
+
+/// Makes a [`Map`] in a constant.
+pub(crate) const fn empty_map<K, V>() -> Map<K, V> {
+    Map::with_hasher(BuildHasherDefault::new())
+}
 
 /// Locks a mutex even if a holder panicked: no state in this crate is left half-changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

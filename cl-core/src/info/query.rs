@@ -121,18 +121,31 @@ queryable! {
 /// Each handle in `object` is live and of the kind that the query is for, and the driver has the
 /// entry point. `param` is not one that takes pointers as input, as `CL_PROGRAM_BINARIES` does.
 pub unsafe fn query<T: Decode>(object: impl Queryable, param: u32) -> Result<T> {
+    let mut answer = None;
+    let decode = &mut |bytes: &[u8]| {
+        answer = T::decode(bytes);
+        answer.is_some()
+    };
     // SAFETY: the caller's contract is the same.
-    unsafe { ask(&object, param) }
+    unsafe { ask(&object, param, T::SIZE, type_name::<T>(), decode) }?;
+    Ok(answer.expect("`ask` succeeds only once `decode` has"))
 }
 
-unsafe fn ask<T: Decode, Q: Queryable>(object: &Q, param: u32) -> Result<T> {
+/// Hands the answer to `decode`. It is not generic over the answer's type, so that it is compiled
+/// once for each kind of object.
+unsafe fn ask<Q: Queryable>(
+    object: &Q,
+    param: u32,
+    known_size: Option<usize>,
+    wanted: &str,
+    decode: &mut dyn FnMut(&[u8]) -> bool,
+) -> Result<()> {
     let malformed = |size: usize| {
-        let wanted = type_name::<T>();
         let detail = format!("{size} bytes for query {param:#06X}, which are not a {wanted}");
         Error::malformed(Q::CALL, detail)
     };
-    let mut size = T::SIZE.unwrap_or(0);
-    if T::SIZE.is_none() {
+    let mut size = known_size.unwrap_or(0);
+    if known_size.is_none() {
         // SAFETY: the caller vouches for the object, and nothing is written through null.
         unsafe { object.get_info(param, 0, ptr::null_mut(), &mut size)? };
     }
@@ -156,6 +169,8 @@ unsafe fn ask<T: Decode, Q: Queryable>(object: &Q, param: u32) -> Result<T> {
         // SAFETY: the caller vouches for the object, and `room` has `size` bytes.
         unsafe { object.get_info(param, size, room.as_mut_ptr().cast(), &mut written)? };
     }
-    let answer = room.get(..written).and_then(T::decode);
-    answer.ok_or_else(|| malformed(written))
+    match room.get(..written).is_some_and(decode) {
+        true => Ok(()),
+        false => Err(malformed(written)),
+    }
 }

@@ -2,13 +2,15 @@
 
 use std::{
     any::{Any, TypeId},
-    collections::BTreeMap,
     ptr,
     sync::{Arc, Condvar, Mutex, OnceLock, PoisonError},
 };
 
 use super::{Context, ContextCore, exit::Abandoned};
-use crate::{Result, util::lock};
+use crate::{
+    Result,
+    util::{Map, lock},
+};
 
 /// Memory that is kept for reuse, and given up when the driver has no more.
 pub(crate) trait IdleMemory: Any + Send + Sync {
@@ -21,7 +23,7 @@ pub(crate) struct Attachments {
     core: Arc<ContextCore>,
     pub(crate) abandoned: Abandoned,
     pub(crate) pool: OnceLock<Box<dyn IdleMemory>>,
-    values: Mutex<BTreeMap<TypeId, Value>>,
+    values: Mutex<Map<TypeId, Value>>,
     made: Condvar,
 }
 
@@ -79,11 +81,11 @@ impl Context {
         }
 
         let (own, key) = (&*self.attachments, TypeId::of::<T>());
-        let known = |values: &BTreeMap<TypeId, Value>| match values.get(&key) {
+        let known = |values: &Map<TypeId, Value>| match values.get(&key) {
             Some(Value::Made(value)) => value.clone().downcast().ok(),
             _ => None,
         };
-        let is_busy = |values: &mut BTreeMap<TypeId, Value>| matches!(values.get(&key), Some(Value::BeingMade(by)) if *by != thread_key());
+        let is_busy = |values: &mut Map<TypeId, Value>| matches!(values.get(&key), Some(Value::BeingMade(by)) if *by != thread_key());
         let values = own.made.wait_while(lock(&own.values), is_busy);
         let mut values = values.unwrap_or_else(PoisonError::into_inner);
         if let Some(value) = known(&values) {

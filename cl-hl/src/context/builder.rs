@@ -1,7 +1,6 @@
 //! Creating a context, and its error callback.
 
 use std::{
-    collections::BTreeMap,
     ffi::{CStr, c_char, c_void},
     fmt, ptr,
     sync::{
@@ -16,7 +15,11 @@ use cl_core::{
 };
 
 use super::{Context, ContextCore};
-use crate::{Device, Error, Result, event::notifier, util::lock};
+use crate::{
+    Device, Error, Result,
+    event::notifier,
+    util::{Map, empty_map, lock},
+};
 
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -127,7 +130,7 @@ impl fmt::Debug for ContextBuilder {
 }
 
 /// The driver gets a key, not a pointer: before 3.0 nothing says when it stops calling back.
-static LISTENERS: Mutex<BTreeMap<usize, Listener>> = Mutex::new(BTreeMap::new());
+static LISTENERS: Mutex<Map<usize, Listener>> = Mutex::new(empty_map());
 
 /// Keeps a listener registered.
 pub(super) struct ErrorCallback {

@@ -1,9 +1,6 @@
 //! The state that all objects of one driver context share.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, OnceLock, Weak},
-};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use cl_core::{
     Owned, Status, Version, call,
@@ -15,14 +12,19 @@ use super::{
     Attachments, Context, admit::Enqueues, builder::ErrorCallback, deferred::Deferred,
     health::Health, user_events::UserEvents,
 };
-use crate::{Device, Error, Quirks, Result, queue::QueueCore, util::lock, worker};
+use crate::{
+    Device, Error, Quirks, Result,
+    queue::QueueCore,
+    util::{Map, empty_map, lock},
+    worker,
+};
 
 /// Live objects by their handle's address, so that one that is adopted joins its known state.
-pub(crate) struct Registry<T>(Mutex<BTreeMap<usize, Weak<T>>>);
+pub(crate) struct Registry<T>(Mutex<Map<usize, Weak<T>>>);
 
 impl<T> Registry<T> {
     const fn new() -> Self {
-        Self(Mutex::new(BTreeMap::new()))
+        Self(Mutex::new(empty_map()))
     }
 
     pub(crate) fn get(&self, address: usize) -> Option<Arc<T>> {

@@ -4,7 +4,7 @@
 //! is poisoned.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::VecDeque,
     sync::{
         Mutex, OnceLock,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -13,7 +13,10 @@ use std::{
 
 use cl_core::{Owned, cl_sys::cl_event, info};
 
-use crate::{Error, ErrorKind, Event, ExecutionStatus, Result, util::lock};
+use crate::{
+    Error, ErrorKind, Event, ExecutionStatus, Result,
+    util::{Map, lock},
+};
 
 /// A queue's unchecked commands are looked at whenever it has a multiple of this many.
 const CHECK_EVERY: usize = 64;
@@ -24,7 +27,7 @@ pub(crate) struct Health {
     cause: OnceLock<(Error, bool)>,
     has_foreign_work: AtomicBool,
     /// By queue, the commands not yet seen to end, where only a command's own event tells how.
-    unchecked: Mutex<BTreeMap<usize, VecDeque<Owned<cl_event>>>>,
+    unchecked: Mutex<Map<usize, VecDeque<Owned<cl_event>>>>,
 }
 
 impl Health {

@@ -13,7 +13,7 @@ use std::{
 use crate::{
     Event,
     queue::QueueCore,
-    util::{Sweeps, lock},
+    util::{Map, Sweeps, lock},
 };
 
 #[derive(Default)]
@@ -28,12 +28,12 @@ pub(crate) struct UserEvents {
 pub(crate) struct Open {
     /// By the number that each got as it opened.
     events: BTreeMap<u64, Event>,
-    numbers: BTreeMap<usize, u64>,
+    numbers: Map<usize, u64>,
     next_number: u64,
     /// In the order of their enqueueing, less those seen to complete.
     commands: Vec<Command>,
     /// The last of them on each queue.
-    last: BTreeMap<usize, Event>,
+    last: Map<usize, Event>,
     sweeps: Sweeps,
 }
 

@@ -22,10 +22,13 @@ pub use platform::Platform;
 pub use quirks::Quirks;
 pub use report::DeviceReport;
 
-use crate::info::optional;
 use crate::{
     Error, ErrorKind, Result,
     util::{at_least, lock},
+};
+use crate::{
+    info::optional,
+    util::{Map, empty_map},
 };
 use platform::version_or_default;
 
@@ -66,7 +69,7 @@ impl Device {
     /// `raw` is a root device of `platform`.
     pub(crate) unsafe fn root(raw: cl_device_id, platform: &Platform) -> Result<Self> {
         // Describing one takes twenty times as long as listing it.
-        static KNOWN: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
+        static KNOWN: Mutex<Map<usize, Device>> = Mutex::new(empty_map());
         if let Some(known) = lock(&KNOWN).get(&raw.addr()) {
             return Ok(known.clone());
         }
@@ -109,10 +112,13 @@ impl Device {
                 platform,
                 name: optional(info::device::name(raw))?.unwrap_or_default(),
                 version,
-                extensions: names.map(|name| (name.to_owned(), None)).collect(),
+                extensions: BTreeMap::new(),
                 pipes: version >= Version::V2_0,
                 svm: SvmCapabilities::empty(),
             };
+            inner
+                .extensions
+                .extend(names.map(|name| (name.to_owned(), None)));
             if version >= Version::V2_0 {
                 inner.svm = optional(info::device::svm_capabilities(raw))?.unwrap_or_default();
             }

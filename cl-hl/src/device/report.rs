@@ -50,6 +50,7 @@ pub struct DeviceReport {
 
 impl Device {
     /// Gathers the device's main facts.
+    #[inline]
     pub fn report(&self) -> DeviceReport {
         let kind = |found: DeviceType| {
             let kinds = [

@@ -5,7 +5,6 @@
 
 use std::{
     cell::Cell,
-    collections::BTreeSet,
     sync::{Arc, atomic::Ordering::SeqCst},
     time::Duration,
 };
@@ -15,7 +14,7 @@ use cl_core::call;
 use super::{Event, notifier};
 use crate::{
     context::{ContextCore, user_events::Command},
-    util::report,
+    util::{Set, report},
     worker::{self, poll_until},
 };
 
@@ -101,7 +100,7 @@ impl ContextCore {
 
 /// The events that will end by themselves, and that commands behind `failed` also wait for.
 fn work_ahead(failed: &[Event], commands: &[Command]) -> Vec<Event> {
-    let mut behind: BTreeSet<_> = failed.iter().map(Event::raw).collect();
+    let mut behind: Set<_> = failed.iter().map(Event::raw).collect();
     let mut ahead = Vec::new();
     for Command { event, after } in commands {
         if after.iter().any(|it| behind.contains(&it.raw())) {

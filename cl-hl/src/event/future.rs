@@ -1,7 +1,6 @@
 //! Reacting to an event without blocking: `.await` and closures.
 
 use std::{
-    collections::BTreeMap,
     hint, mem,
     pin::Pin,
     ptr,
@@ -10,7 +9,10 @@ use std::{
 };
 
 use super::{Event, notifier};
-use crate::{Result, util::lock};
+use crate::{
+    Result,
+    util::{Map, lock},
+};
 
 /// About the cost of waking a task through the callback thread.
 const WAKING: Duration = Duration::from_micros(50);
@@ -21,7 +23,7 @@ pub(super) enum Watch {
     #[default]
     Idle,
     /// By the addresses that `Waker::will_wake` compares.
-    Waiting(BTreeMap<[usize; 2], Waker>),
+    Waiting(Map<[usize; 2], Waker>),
     Ended(Result<()>),
 }
 
@@ -87,7 +89,7 @@ impl Future for Event {
             Watch::Waiting(wakers) if wakers.contains_key(&key) => {}
             Watch::Waiting(wakers) => drop(wakers.insert(key, waker)),
             Watch::Idle => {
-                *watch = Watch::Waiting([(key, waker)].into());
+                *watch = Watch::Waiting(Map::from_iter([(key, waker)]));
                 drop(watch);
                 let event = self.clone();
                 if let Err(error) = self.on_complete(move |outcome| event.announce(outcome)) {

@@ -1,6 +1,6 @@
 //! Declaring at a launch the shared memory that a kernel reaches through pointers.
 
-use std::{collections::BTreeSet, ptr};
+use std::ptr;
 
 use cl_core::{
     call,
@@ -108,7 +108,7 @@ pub(crate) struct Targets {
     svm: Vec<usize>,
     usm: Vec<usize>,
     /// The names of the settings to turn on with them.
-    flags: BTreeSet<u32>,
+    flags: Vec<u32>,
 }
 
 impl Targets {
@@ -119,7 +119,8 @@ impl Targets {
             &mut self.usm
         };
         list.push(memory.at(0).expose_provenance());
-        self.flags.extend(memory.indirect_flag);
+        let flag = memory.indirect_flag.filter(|it| !self.flags.contains(it));
+        self.flags.extend(flag);
     }
 
     /// Whether giving these to a kernel leaves nothing of `earlier`.

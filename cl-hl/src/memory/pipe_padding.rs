@@ -1,17 +1,22 @@
 //! Pipes on Intel's CPU runtime.
 
-use std::{collections::BTreeMap, ffi::c_void, ptr, sync::Mutex};
+use std::{ffi::c_void, ptr, sync::Mutex};
 
 use cl_core::{call, cl_sys::cl_mem};
 
-use crate::{Result, context::ContextCore, memory::Memory, util::lock};
+use crate::{
+    Result,
+    context::ContextCore,
+    memory::Memory,
+    util::{Map, empty_map, lock},
+};
 
 /// The runtime adds a header to the packets' bytes in 32 bits. A size that wraps is accepted,
 /// and crashes the first kernel.
 pub(crate) const MAX_BYTES: u64 = u32::MAX as u64 - 4096;
 
 /// The sizes that users asked for, by the address of each padded pipe, for adoption.
-static ASKED_SIZES: Mutex<BTreeMap<usize, u32>> = Mutex::new(BTreeMap::new());
+static ASKED_SIZES: Mutex<Map<usize, u32>> = Mutex::new(empty_map());
 
 /// The runtime allocates `packets` slots of the size given here, but cycles through one more, of
 /// the kernel's packet size. Spreading that slot over the others keeps it inside the allocation.

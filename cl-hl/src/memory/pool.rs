@@ -2,7 +2,7 @@
 
 use std::{
     any::Any,
-    collections::{BTreeMap, VecDeque},
+    collections::VecDeque,
     fmt, mem,
     mem::MaybeUninit,
     sync::{Arc, Mutex, Weak},
@@ -14,7 +14,7 @@ use super::{Buffer, BufferBuilder, Memory, builder::allocation_size};
 use crate::{
     Context, Queue, Result,
     context::{ContextCore, IdleMemory},
-    util::lock,
+    util::{Map, lock},
 };
 
 /// Sizes are rounded up to this many binary digits, which wastes under 1/16.
@@ -75,7 +75,7 @@ pub struct PoolStats {
 #[derive(Default)]
 struct Shelves {
     /// Idle blocks by size, oldest first, each with the time it came back. No list is empty.
-    idle: BTreeMap<usize, VecDeque<(u64, Arc<Memory>)>>,
+    idle: Map<usize, VecDeque<(u64, Arc<Memory>)>>,
     clock: u64,
     /// The most bytes that were lent at once, in this period and in the one before.
     peaks: [u64; 2],

@@ -4,12 +4,16 @@
 //! crash, Intel's drivers refuse an unmap or copy nothing, NVIDIA's refuses to unmap SVM, and clvk
 //! aborts. So a corner of a memory has one mapping at most, from its map until after its unmap.
 
-use std::{collections::BTreeMap, ffi::c_void, iter, sync::Mutex};
+use std::{ffi::c_void, iter, sync::Mutex};
 
 use cl_core::types::{ExecutionStatus, MapFlags};
 
 use super::{Mappable, Placement};
-use crate::{Device, Event, Mode, Queue, Result, queue::Use, util::lock};
+use crate::{
+    Device, Event, Mode, Queue, Result,
+    queue::Use,
+    util::{Map, lock},
+};
 
 /// The lock is never held while blocking, since the thread that is to complete a user event may
 /// need it first.
@@ -18,7 +22,7 @@ pub(crate) struct ReadMaps(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    entries: BTreeMap<[usize; 3], Entry>,
+    entries: Map<[usize; 3], Entry>,
     /// How many were left when those that had ended were last dropped.
     left: usize,
 }

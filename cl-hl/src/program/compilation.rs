@@ -1,7 +1,6 @@
 //! Source with its options: all that it takes to run the compiler, now or again later.
 
 use std::{
-    collections::BTreeMap,
     hash::{BuildHasher, RandomState},
     sync::{Arc, OnceLock},
 };
@@ -14,7 +13,7 @@ use super::{
     source::{Assembled, Survey},
     work_arounds::{IncludeFolder, chokes_on_argument_info},
 };
-use crate::{Parameter, Result, context::ContextCore};
+use crate::{Parameter, Result, context::ContextCore, util::Map};
 
 pub(super) struct Compilation {
     pub(super) context: Arc<ContextCore>,
@@ -115,7 +114,7 @@ impl Compilation {
     }
 
     /// Learns the parameters that `built` lacks, from a build that gives each of its kernels one.
-    fn parameters_of(&self, built: &Handle) -> Result<BTreeMap<String, Vec<Parameter>>> {
+    fn parameters_of(&self, built: &Handle) -> Result<Map<String, Vec<Parameter>>> {
         let mut before = String::new();
         for signature in super::kernels::read_all(built)? {
             if let (0, name) = (signature.count, signature.name) {

@@ -16,7 +16,7 @@ mod spirv;
 mod work_arounds;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     fmt,
     path::Path,
     sync::{Arc, Mutex},
@@ -36,6 +36,7 @@ use crate::{
     context::{ContextCore, Held},
     raw::raw_handle,
     signature::{Answers, Signature, Types},
+    util::Map,
 };
 
 /// Compiled kernels. Clones are the same program.
@@ -64,7 +65,7 @@ struct ProgramCore {
 struct Kept {
     text: Option<Arc<Compilation>>,
     logs: Option<driver::Logs>,
-    parameters: BTreeMap<String, Vec<Parameter>>,
+    parameters: Map<String, Vec<Parameter>>,
     /// What the compiler has said about types, and the sources to ask it about for more.
     answers: Answers,
     sources: Vec<Arc<Compilation>>,

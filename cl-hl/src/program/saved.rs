@@ -2,7 +2,7 @@
 //!
 //! docs/programs.md describes it. Any change to it needs a new [`VERSION`].
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use cl_core::types::TypeQualifier;
 use xxhash_rust::xxh3::xxh3_128;
@@ -16,6 +16,7 @@ use crate::{
     Context, Device, Error, Parameter, Result,
     context::ContextCore,
     signature::{Answer, Answers},
+    util::Map,
 };
 
 const MAGIC: &[u8; 8] = b"CLHLPROG";
@@ -98,7 +99,7 @@ pub(super) fn identity(device: &Device) -> Result<String> {
 pub(super) struct Saved<'a> {
     pub(super) key: u128,
     builds: Vec<Build<'a>>,
-    parameters: BTreeMap<String, Vec<Parameter>>,
+    parameters: Map<String, Vec<Parameter>>,
     /// All the bytes that come before the answers.
     start: &'a [u8],
     answers: Answers,
@@ -240,8 +241,15 @@ impl<'a> Reader<'a> {
         ))
     }
 
-    fn list<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
-        (0..self.number::<u64>()?).map(|_| item(self)).collect()
+    fn list<T, C: Default + Extend<T>>(
+        &mut self,
+        item: impl Fn(&mut Self) -> Option<T>,
+    ) -> Option<C> {
+        let mut list = C::default();
+        for _ in 0..self.number::<u64>()? {
+            list.extend([item(self)?]);
+        }
+        Some(list)
     }
 
     fn text(&mut self) -> Option<&'a str> {

@@ -1,12 +1,12 @@
 //! Enqueueing a command that may be behind an open user event, so that it can fail safely.
 
-use std::{collections::BTreeSet, slice, sync::Arc};
+use std::{slice, sync::Arc};
 
 use super::{
     QueueCore, expect_event,
     submit::{Enqueue, bar, mark},
 };
-use crate::{Event, Result, context::user_events::Command};
+use crate::{Event, Result, context::user_events::Command, util::Set};
 
 /// How many user events a command is made to wait on, beyond its own wait list. The open ones all
 /// fail together, so the newest few are enough.
@@ -56,7 +56,7 @@ impl QueueCore {
         let mut list = if is_passed_on { &[] } else { behind }.to_vec();
         let inherited = list.len();
         list.extend(wait.iter().cloned());
-        let (mut seen, mut has_fallible) = (BTreeSet::new(), false);
+        let (mut seen, mut has_fallible) = (Set::default(), false);
         let mut kept = Vec::new();
         for (index, event) in list.into_iter().enumerate() {
             let is_fallible = quirks.second_failure_crashes
@@ -74,7 +74,7 @@ impl QueueCore {
 
 /// Returns the unfinished user events that `events` are, or are behind, the newest first.
 fn user_events_ahead_of(events: &[Event]) -> Vec<Event> {
-    let mut seen = BTreeSet::new();
+    let mut seen = Set::default();
     let open = (events.iter().chain(events.iter().flat_map(Event::behind)))
         .filter(|it| it.is_unsettled_user_event() && seen.insert(it.as_raw()));
     open.take(MOST_INHERITED).cloned().collect()

@@ -5,7 +5,6 @@
 //! a flush on the old queue, and for a read a barrier on the new one.
 
 use std::{
-    collections::BTreeMap,
     ops::Range,
     ptr,
     sync::{
@@ -15,7 +14,11 @@ use std::{
 };
 
 use super::{QueueCore, submit::bar};
-use crate::{ErrorKind, Event, Result, context::ContextCore, util::lock};
+use crate::{
+    ErrorKind, Event, Result,
+    context::ContextCore,
+    util::{Map, lock},
+};
 
 /// From this many readers on, a new one now and then waits for those whose queue has been dropped.
 const MANY_READERS: usize = 16;
@@ -41,7 +44,7 @@ pub(crate) struct Tracker {
 struct State {
     writer: Option<User>,
     /// Queues other than the writer's, each already ordered behind it, by their address.
-    readers: BTreeMap<usize, User>,
+    readers: Map<usize, User>,
     /// How many of them were left when those of dropped queues were last removed.
     kept_readers: usize,
     /// The byte ranges that the host has mapped.
@@ -279,7 +282,7 @@ impl Tracker {
 
 impl State {
     fn written_by(&mut self, queue: &Arc<QueueCore>) {
-        self.readers.clear();
+        self.readers = Map::default();
         self.kept_readers = 0;
         self.writer = Some(User::new(queue));
     }

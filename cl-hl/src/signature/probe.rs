@@ -3,7 +3,7 @@
 //! Each number that is wanted becomes the length of an array, and the compiler prints that type: as
 //! a kernel's parameter if the text builds, or in an error message.
 
-use std::{collections::BTreeSet, fmt::Write};
+use std::fmt::Write;
 
 use super::types::{Answer, Class, words};
 
@@ -121,11 +121,12 @@ impl<'a> Probe<'a> {
     fn preamble(&self) -> String {
         let classes: Vec<_> = Class::all().zip(0u64..).skip(1).collect();
         let own = ["signed", "bool", "extern", "void"].map(str::to_owned);
-        let mut names =
-            BTreeSet::from_iter(classes.iter().map(|(class, _)| class.name()).chain(own));
+        let mut names = Vec::from_iter(classes.iter().map(|(class, _)| class.name()).chain(own));
         // A member's name is left to them, since PoCL renames such as `length` by a macro.
         let types = self.questions.iter().filter_map(|it| it.split('.').next());
         names.extend(types.flat_map(words).map(str::to_owned));
+        names.sort_unstable();
+        names.dedup();
         let mut text = String::from_iter(names.iter().map(|name| format!("#undef {name}\n")));
         // An enum is compatible with its integer type, and unlike that type with no other enum.
         text += "enum cl_hl_unsigned { cl_hl_zero }; enum cl_hl_signed { cl_hl_minus = -1 };

@@ -4,7 +4,7 @@
 //! result covers whatever the driver reads, in whichever order it searches.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -17,6 +17,7 @@ use super::{
     search::{files_named, header_named},
     without_mark,
 };
+use crate::util::{Map, Set};
 
 /// Intel's compiler and Rusticl's look here last.
 const SYSTEM_FOLDERS: [&str; 2] = ["/usr/local/include", "/usr/include"];
@@ -62,7 +63,7 @@ enum Origin<'a> {
 
 struct Surveyor<'a> {
     /// The named headers that have not been met.
-    headers: BTreeMap<&'a str, &'a [u8]>,
+    headers: Map<&'a str, &'a [u8]>,
     folders: &'a [PathBuf],
     files: HashSet<PathBuf>,
     pending: Vec<Origin<'a>>,
@@ -75,15 +76,15 @@ impl Assembled {
     }
 
     /// Returns the identifiers of the source and of all that it could include.
-    pub(in crate::program) fn words(&self) -> BTreeSet<Vec<u8>> {
-        let mut words = BTreeSet::new();
+    pub(in crate::program) fn words(&self) -> Set<Vec<u8>> {
+        let mut words = Set::default();
         self.visit(|line| words.extend(line.words().map(<[u8]>::to_vec)));
         words
     }
 
     fn visit(&self, mut each: impl FnMut(&Line)) -> Survey {
         let headers = self.headers.iter().map(|(name, text)| (&**name, &**text));
-        let headers: BTreeMap<_, _> = headers.collect();
+        let headers: Map<_, _> = headers.collect();
         let mut surveyor = Surveyor {
             headers: headers.clone(),
             folders: &self.folders,

@@ -4,18 +4,16 @@
 //! folder and the named headers come before the include folders. So where a driver is to search, an
 //! `#include` in a source or a named header is spelled out in full if that could matter.
 
-use std::{
-    collections::BTreeMap,
-    path::{self, Path, PathBuf},
-};
+use std::path::{self, Path, PathBuf};
 
 use super::{
     Unit,
     lines::{Line, lines},
 };
+use crate::util::Map;
 
 pub(super) struct Search<'a> {
-    headers: BTreeMap<&'a str, &'a str>,
+    headers: Map<&'a str, &'a str>,
     folders: &'a [PathBuf],
 }
 
