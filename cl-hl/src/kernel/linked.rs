@@ -134,7 +134,7 @@ impl Targets {
         &self,
         use_them: impl FnOnce(&[cl_mutable_dispatch_exec_info_khr]) -> R,
     ) -> R {
-        let padded = with_room_to_overread(&self.usm);
+        let padded = padded_for_overread(&self.usm);
         let all = [
             (
                 cl_sys::CL_KERNEL_EXEC_INFO_SVM_PTRS,
@@ -189,7 +189,7 @@ impl Targets {
 /// Returns `addresses` followed by enough null pointers.
 ///
 /// PoCL 7 takes the size in bytes of a list of USM pointers for their number, and reads that many.
-fn with_room_to_overread(addresses: &[usize]) -> Vec<usize> {
+fn padded_for_overread(addresses: &[usize]) -> Vec<usize> {
     let mut list = addresses.to_vec();
     list.resize(size_of_val(addresses), 0);
     list

@@ -66,12 +66,29 @@ pub struct Kernel {
     spare: binder::Spare,
 }
 
+impl Program {
+    /// Creates the kernel of that name.
+    ///
+    /// # Errors
+    /// Fails if the program has none, or the name is longer than the driver can bear.
+    #[doc(alias = "clCreateKernel")]
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let (handle, signature) = self.create_kernel(name)?;
+        Ok(Kernel::new(handle, self, signature))
+    }
+
+    /// Creates every kernel of the program, in the order of their names.
+    ///
+    /// # Errors
+    /// Fails if the driver does.
+    #[doc(alias = "clCreateKernelsInProgram")]
+    pub fn kernels(&self) -> Result<Vec<Kernel>> {
+        self.names()?.iter().map(|name| self.kernel(name)).collect()
+    }
+}
+
 impl Kernel {
-    pub(crate) fn new(
-        handle: Held<cl_kernel>,
-        program: &Program,
-        signature: Arc<Signature>,
-    ) -> Self {
+    fn new(handle: Held<cl_kernel>, program: &Program, signature: Arc<Signature>) -> Self {
         let accepted = vec![binder::Accepted::NOTHING; signature.count].into();
         Self {
             handle,

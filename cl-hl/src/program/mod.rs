@@ -32,7 +32,7 @@ pub use source::MacroValue;
 pub use spirv::SpirvBuilder;
 
 use crate::{
-    Context, Device, Kernel, Parameter, Platform, Result,
+    Context, Device, Parameter, Platform, Result,
     context::{ContextCore, Held},
     raw::raw_handle,
     signature::{Answers, Signature, Types},
@@ -94,25 +94,6 @@ impl Program {
     /// Starts a program from a source file, as [`ProgramBuilder::file`] reads it.
     pub fn file(path: impl AsRef<Path>) -> ProgramBuilder {
         ProgramBuilder::default().file(path)
-    }
-
-    /// Creates the kernel of that name.
-    ///
-    /// # Errors
-    /// Fails if the program has none, or the name is longer than the driver can bear.
-    #[doc(alias = "clCreateKernel")]
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let (handle, signature) = self.create_kernel(name)?;
-        Ok(Kernel::new(handle, self, signature))
-    }
-
-    /// Creates every kernel of the program, in the order of their names.
-    ///
-    /// # Errors
-    /// Fails if the driver does.
-    #[doc(alias = "clCreateKernelsInProgram")]
-    pub fn kernels(&self) -> Result<Vec<Kernel>> {
-        self.names()?.iter().map(|name| self.kernel(name)).collect()
     }
 
     /// Returns each device whose compiler had something to say, such as warnings, with its log.

@@ -115,29 +115,16 @@ fn replays_queue_up_behind_pending_ones_on_any_queue() -> Result<()> {
     );
     let mut recorder = CommandBuffer::record(&f.queue)?;
     // SAFETY: the work-items touch the second half of `y`, and as many elements of `x`.
-    unsafe {
-        let recorded = recorder.launch(&axpy, 512, (y.slice_mut(512..)?, &x, 1));
-        // That runtime's sub-buffers can crash, so a recording gets none.
-        if cl_tests::runtime() == cl_tests::Runtime::Pocl7 {
-            refused(recorded, &["Parent(view)"]);
-            recorder.launch(
-                &axpy,
-                NdRange::new(512).offset(512),
-                (Parent(y.slice_mut(512..)?), &x, 1),
-            )?;
-        } else {
-            recorded?;
-        }
-    }
+    unsafe { recorder.launch(&axpy, 512, (y.slice_mut(512..)?, &x, 1))? };
     let mut commands = recorder.finish()?;
     let queues = [f.queue.clone(), Queue::new(&f.context)?];
     within(60, || {
-        let gate = UserEvent::new(&f.context)?;
+        let start = UserEvent::new(&f.context)?;
         f.queue
-            .after(&[gate.event()])
+            .after(&[start.event()])
             .replay(&mut commands, (&mut y, &x))?;
         f.queue.replay(&mut commands, (&mut y, &x))?;
-        gate.complete()?;
+        start.complete()?;
         (0..198).try_for_each(|round| queues[round / 3 % 2].replay(&mut commands, (&mut y, &x)))?;
         drop((commands, x));
         assert_eq!(f.queue.read_to_vec(&y)?, [[0; 512], [200; 512]].concat());

@@ -96,8 +96,9 @@ pub mod __kernels {
 /// | `#[cl(write_only)]` | a `&mut [T]` | the kernel never reads it, so a safe call may pass `WRITE_ONLY` memory |
 ///
 /// In the expressions after `over`, `where` and `=`, a slice is a [`KernelSlice`]. The operators
-/// `+ - * / % << >>`, and `as` to an integer, give an error where they would overflow, divide by zero
-/// or lose bits. Functions that they call are plain Rust. They have no braces or closures.
+/// `+ - * / % << >>`, and `as` between integers, give an error where they would overflow, divide by zero
+/// or lose bits. They have no braces or closures, and cast no float or enum to an integer. For
+/// those call a function, which is plain Rust.
 ///
 /// # Safety
 /// For any arguments that meet its conditions, any settings and any generic arguments, each `safe`
