@@ -1,6 +1,7 @@
 //! Times cl-hl against opencl3, ocl and raw calls: interleaved, on one device, with checked results.
 
 mod algorithms;
+mod builds;
 mod chart;
 mod cold;
 mod concurrent;
@@ -62,6 +63,7 @@ const CASES: &[&[Case]] = &[
     launches::CASES,
     concurrent::CASES,
     cold::CASES,
+    builds::CASES,
     warm_build::CASES,
     algorithms::CASES,
     concurrent::BUSY,

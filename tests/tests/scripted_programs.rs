@@ -1,5 +1,7 @@
 //! Programs and their cache, on drivers that fail, differ or answer oddly.
 
+use std::env;
+
 use cl_hl::{
     Buffer, CacheUse, Context, Device, Linkable, Program, ProgramBuilder, Result,
     cl_core::cl_sys::{
@@ -114,6 +116,32 @@ fn another_driver_or_device_has_its_own_entry() {
     ];
     assert_eq!(devices.clone().map(build), [const { CacheUse::Miss }; 4]);
     assert_eq!(devices.map(build), [const { CacheUse::Hit }; 4]);
+}
+
+#[test]
+fn a_variable_that_drivers_read_is_part_of_the_key() {
+    if let (Ok(folder), Ok(expected)) = (env::var("CL_TEST_CACHE"), env::var("CL_TEST_CACHE_USE")) {
+        let driver = Driver::new(Config::default());
+        let builder = Program::builder(SOURCE).cache_in(folder);
+        let program = builder.build(&context(&driver, &[0]).unwrap()).unwrap();
+        return assert!(program.cache_use().to_string().starts_with(&expected));
+    }
+    let folder = tempfile::tempdir().unwrap();
+    for (name, value, expected) in [
+        ("UNRELATED", "1", "miss"),
+        ("UNRELATED", "2", "hit"),
+        ("POCL_EXTRA_BUILD_FLAGS", "-DEXTRA", "miss"),
+        ("POCL_EXTRA_BUILD_FLAGS", "-DEXTRA", "hit"),
+        ("POCL_EXTRA_BUILD_FLAGS", "-I/", "bypassed"),
+    ] {
+        let mut child = cl_tests::child::command();
+        child.env("CL_TEST_CACHE", folder.path().join("cache"));
+        let output = child
+            .envs([(name, value), ("CL_TEST_CACHE_USE", expected)])
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{name}={value}: {output:?}");
+    }
 }
 
 #[test]

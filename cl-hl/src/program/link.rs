@@ -19,7 +19,7 @@ use crate::{Context, Device, Error, Result, raw::raw_handle};
 /// # let context = Context::new(&Device::best()?)?;
 /// let twice = Program::builder("int twice(int x) { return 2 * x; }").compile(&context)?;
 /// let library = Linkable::library(&context, &[&twice], "")?;
-/// let source = "int twice(int); kernel void f(global int* x) { *x = twice(*x); }";
+/// let source = "int twice(int); kernel void f(global int* x) { *x = twice(*x) + 1; }";
 /// let main = Program::builder(source).compile(&context)?;
 /// Program::link(&context, &[&main, &library], "")?.kernel("f")?;
 /// # Ok::<(), Error>(())

@@ -96,7 +96,7 @@ impl Compilation {
     }
 
     fn run_probe(&self, [before, after]: [String; 2]) -> Result<super::driver::Handle> {
-        let (before, after, options) = (&*before, &*after, &*format!("-w {ARGUMENT_INFO}"));
+        let (before, after, options) = (&*before, &*after, ARGUMENT_INFO);
         Ok(self
             .run(Pass {
                 before,

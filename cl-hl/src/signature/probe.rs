@@ -7,9 +7,11 @@ use std::fmt::Write;
 
 use super::types::{Answer, Class, words};
 
+/// Warnings have been given once, and `-Werror` must not fail a probe.
+const SILENCE: &str = "#pragma clang diagnostic ignored \"-Weverything\"\n";
 /// Goes before the program's source. Its functions then count as unused, so none is translated.
-const OPENING: &str = "#pragma clang diagnostic ignored \"-Weverything\"
-#pragma clang attribute push (__attribute__((internal_linkage)), apply_to = function)\n";
+const OPENING: &str =
+    "#pragma clang attribute push (__attribute__((internal_linkage)), apply_to = function)\n";
 /// C++ for OpenCL cannot compare types in this way, so it is asked nothing.
 const CLOSING: &str = "\n\n#pragma clang attribute pop\n#ifndef __cplusplus\n";
 
@@ -57,7 +59,7 @@ impl<'a> Probe<'a> {
             let parameters: Vec<_> = numbers.iter().enumerate().map(parameter).collect();
             text += &format!("__kernel void {name}({}) {{}}\n", parameters.join(", "));
         }
-        [OPENING.to_owned(), text + "#endif\n"]
+        [[SILENCE, OPENING].concat(), text + "#endif\n"]
     }
 
     pub(crate) fn kernels(&self) -> impl Iterator<Item = String> {
@@ -78,7 +80,7 @@ impl<'a> Probe<'a> {
             text += &format!("extern __constant char {name}[1 + {number}];\n");
             text += &format!("extern __constant int {name};\n");
         }
-        [String::new(), text]
+        [SILENCE.to_owned(), text]
     }
 
     /// Reads lines such as `redeclaration of 'cl_hl_number_3' with a different type: … 'char[33]'`.
@@ -127,7 +129,8 @@ impl<'a> Probe<'a> {
         names.extend(types.flat_map(words).map(str::to_owned));
         names.sort_unstable();
         names.dedup();
-        let mut text = String::from_iter(names.iter().map(|name| format!("#undef {name}\n")));
+        let mut text = SILENCE.to_owned();
+        text.extend(names.iter().map(|name| format!("#undef {name}\n")));
         // An enum is compatible with its integer type, and unlike that type with no other enum.
         text += "enum cl_hl_unsigned { cl_hl_zero }; enum cl_hl_signed { cl_hl_minus = -1 };
             #define CL_HL_IS __builtin_types_compatible_p

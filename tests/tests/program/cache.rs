@@ -1,7 +1,7 @@
 //! The on-disk program cache, on a real runtime.
 
 use std::{
-    env, fs, mem,
+    env, fs,
     path::{Path, PathBuf},
     process::{self, Child, Stdio},
 };
@@ -80,7 +80,7 @@ fn giving(value: i32) -> ProgramBuilder {
 #[test]
 fn a_hit_keeps_argument_checks_and_warnings() {
     let bench = Bench::new();
-    let builder = giving(7).source("#warning mind the gap");
+    let builder = giving(7).source(&crate::never_built("#warning mind the gap"));
     assert_eq!(bench.run(&builder), (7, CacheUse::Miss));
     assert_eq!(bench.run(&builder), (7, CacheUse::Hit));
 
@@ -281,67 +281,33 @@ fn only_what_is_private_is_trusted() {
     set_mode(&folder, 0o700);
 }
 
-/// Holds what a child process expects of the cache, and tells it that it is one.
+/// Holds what a child process expects of the cache.
 const EXPECTED: &str = "CL_TEST_CACHE_USE";
-
-/// In a child process, builds with the standard cache and leaves everything alive.
-fn act_as_child(expected: &str) {
-    let on = setup();
-    let (value, cache_use) = run(&on.context, &giving(5).cached());
-    assert_eq!(value, 5);
-    assert!(format!("{cache_use:?}").contains(expected), "{cache_use:?}");
-    if expected != "Miss" {
-        process::exit(0);
-    }
-    // This time the main thread ends the process.
-    mem::forget(on);
-}
-
-/// Runs the calling test in another process.
-fn child(home: &Path, expected: &str, variables: &[(&str, &str)]) -> Child {
-    cl_tests::child::command()
-        .envs([
-            ("XDG_CACHE_HOME", home),
-            ("HOME", home),
-            ("LOCALAPPDATA", home),
-        ])
-        .env(EXPECTED, expected)
-        .envs(variables.iter().copied())
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap()
-}
-
-#[track_caller]
-fn succeeds(mut child: Child) {
-    let status = child.wait().unwrap();
-    assert!(status.success(), "{status}");
-}
 
 #[test]
 fn short_lived_processes_share_an_entry() {
     if let Ok(expected) = env::var(EXPECTED) {
-        return act_as_child(&expected);
+        let on = setup();
+        let (value, cache_use) = run(&on.context, &giving(1).cached());
+        assert_eq!(value, 1);
+        assert!(cache_use.to_string().contains(&expected), "{cache_use}");
+        // Everything is still alive.
+        process::exit(0);
     }
     let home = tempfile::tempdir().unwrap();
-    let home = home.path();
-    [child(home, "", &[]), child(home, "", &[])]
-        .into_iter()
-        .for_each(succeeds);
-    if cfg!(target_os = "linux") {
-        assert_eq!(entries(&home.join("cl-hl")).len(), 1);
+    let start = |expected| {
+        let mut command = cl_tests::child::command();
+        command.envs(["XDG_CACHE_HOME", "HOME", "LOCALAPPDATA"].map(|name| (name, home.path())));
+        command
+            .env(EXPECTED, expected)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    let succeeds = |mut child: Child| assert!(child.wait().unwrap().success());
+    [start(""), start("")].into_iter().for_each(succeeds);
+    if !cfg!(target_vendor = "apple") {
+        assert_eq!(entries(&home.path().join("cl-hl")).len(), 1);
     }
-    succeeds(child(home, "Hit", &[("UNRELATED", "1")]));
-    for expected in ["Miss", "Hit"] {
-        succeeds(child(
-            home,
-            expected,
-            &[("POCL_EXTRA_BUILD_FLAGS", "-DEXTRA")],
-        ));
-    }
-    succeeds(child(
-        home,
-        "Bypassed",
-        &[("POCL_EXTRA_BUILD_FLAGS", "-I/")],
-    ));
+    succeeds(start("hit"));
 }

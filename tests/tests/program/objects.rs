@@ -4,7 +4,7 @@ use cl_hl::{
     BinaryType, Buffer, BuildInfo, BuildStatus, CacheUse, Context, Kernel, Linkable, Local,
     Partition, Program, ProgramBuilder, Queue, SpirvBuilder, SubGroupInfo, Version, WorkGroupInfo,
 };
-use cl_tests::{Feature, Runtime, offers, refused, runtime, setup};
+use cl_tests::{Feature, Runtime, child, offers, refused, runtime, setup};
 
 const SOURCE: &str = "#warning mind the gap
     kernel void set(global int* out, int value) { *out = value; }
@@ -36,8 +36,7 @@ fn the_types_cross_threads() {
 #[test]
 fn a_program_describes_its_build_and_its_kernels() {
     let on = setup();
-    // NVIDIA's driver gives no warnings for source that is in its own cache.
-    let source = format!("{SOURCE} // {}", std::process::id());
+    let source = crate::never_built(SOURCE);
     let program = Program::builder(&source)
         .options("-cl-mad-enable")
         .build(&on.context)
@@ -381,13 +380,9 @@ fn the_compiler_comes_back_after_unloading() {
 fn a_very_long_kernel_name_works_or_is_refused() {
     let f = setup();
     for length in [250, 300] {
-        if length > 250 && cl_tests::runtime() == cl_tests::Runtime::Nvidia {
-            return cl_tests::announce(
-                "SKIPPED a name of 300 bytes: NVIDIA's driver overruns its heap",
-            );
-        }
         let name = "k".repeat(length);
         let program = Program::build(&f.context, &format!("kernel void {name}() {{}}")).unwrap();
+        assert_eq!(program.kernel_names().unwrap(), name);
         // SAFETY: the kernel does nothing.
         let launched =
             (program.kernel(&name)).and_then(|mut it| unsafe { it.launch(&f.queue, 1, ()) });
@@ -422,4 +417,25 @@ fn a_path_for_source_and_a_function_without_kernel_get_a_hint() -> cl_hl::Result
         &[&here.join("missing.cl").to_string_lossy()],
     );
     Ok(())
+}
+
+#[test]
+fn a_kernel_that_cannot_be_created_is_not_said_to_be_missing() {
+    // Only Oclgrind builds this. Its reason goes to stderr, in a child since it is no fault of cl-hl's.
+    if runtime() == Runtime::Oclgrind && !child::is_child() {
+        let output = child::command()
+            .env_remove("OCLGRIND_LOG")
+            .output()
+            .unwrap();
+        return assert!(output.status.success(), "{output:?}");
+    }
+    let on = setup();
+    let source = "int undefined(int); kernel void f(global int* x) { *x = undefined(*x); }";
+    match Program::build(&on.context, source) {
+        Ok(program) => refused(
+            program.kernel("f"),
+            &["lists `f`", "cannot create", "clCreateKernel"],
+        ),
+        failed => refused(failed, &["undefined"]),
+    };
 }

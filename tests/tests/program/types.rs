@@ -4,8 +4,8 @@ use std::{fs, mem::MaybeUninit};
 
 use bytemuck::{Pod, Zeroable};
 use cl_hl::{
-    AddressingMode, Buffer, CacheUse, ErrorKind, FilterMode, Kernel, KernelArgs, Local, Program,
-    Result, Sampler,
+    AddressingMode, Args, Buffer, CacheUse, ErrorKind, FilterMode, Kernel, KernelArgs, Local,
+    Program, Result, Sampler, Version,
     vector::{Float2, Float3, Float4, Int4},
 };
 use cl_tests::{Feature, Fixture, offers, refused, setup};
@@ -326,4 +326,57 @@ fn a_type_that_has_no_size_leaves_the_others_checked() {
     trial.assert_knows_real();
     trial.with_buffer::<Body>("hidden").unwrap();
     trial.with_buffer::<Body>("untyped").unwrap();
+}
+
+#[test]
+fn every_way_to_spell_a_type_is_understood() {
+    const SOURCE: &str = "typedef float real; typedef const float fixed; typedef global float far;
+        typedef global real* reals; typedef signed char tiny; typedef float lanes __attribute__((ext_vector_type(4)));
+        kernel void nothing() {}
+        kernel void floats(global fixed* a, far* b, reals c, global volatile real* restrict d,
+            global real (*rows)[4], global lanes* e) {}
+        kernel void bytes(global tiny* a, global signed char* b, global unsigned char* c) {}";
+    let mut trial = Trial::of(SOURCE);
+    let newest = trial.on.device.api_version().min(Version::V3_0);
+    let builder = Program::builder(SOURCE).language(newest);
+    for program in [
+        trial.program.clone(),
+        builder.build(&trial.on.context).unwrap(),
+    ] {
+        trial.program = program;
+        let (floats, ints, bytes) = (
+            trial.buffer::<f32>(),
+            trial.buffer::<i32>(),
+            trial.buffer::<i8>(),
+        );
+        for (kernel, count) in [("floats", 6), ("bytes", 3)] {
+            for wrong in 0..=count {
+                let mut arguments = Args::new();
+                (0..count).for_each(|index| match kernel {
+                    _ if index == wrong => arguments.push(&ints),
+                    "floats" => arguments.push(&floats),
+                    _ => arguments.push(&bytes),
+                });
+                match trial.launch(kernel, arguments) {
+                    right if wrong == count => right.unwrap(),
+                    other => assert!(
+                        other.is_err(),
+                        "{:?}",
+                        trial.kernel(kernel).parameters().unwrap()[wrong]
+                    ),
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_program_may_have_any_number_of_aliases() {
+    let pair =
+        |it| format!("typedef struct {{ int all[{it}]; }} S{it}; kernel void f{it}(S{it} it) {{}}");
+    let trial = Trial::of(&String::from_iter((1..=40).map(pair)));
+    for size in 1..=40 {
+        let launched = trial.launch(&format!("f{size}"), ([0i32; 33],));
+        assert_eq!(launched.is_ok(), size == 33, "{size}: {launched:?}");
+    }
 }
