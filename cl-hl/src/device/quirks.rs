@@ -133,7 +133,7 @@ quirks! {
     builds_built_in_kernels: Pocl(..),
     /// The build log ignores `#line`, and calls the whole source `input.cl`.
     log_names_input_cl: Oclgrind,
-    /// Once a parameter has been given SVM, that kernel object refuses a buffer for it.
+    /// Once a parameter has been given SVM, that kernel object fails a launch with a buffer for it.
     svm_argument_sticks: Nvidia,
     /// Kernels may hold inline PTX.
     compiles_ptx: Nvidia,

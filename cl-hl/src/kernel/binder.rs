@@ -14,7 +14,7 @@ use cl_core::{
 
 use super::{Bind, BindAll, Capture, Kernel, Null, Targets, Unchecked, refusals};
 use crate::{
-    ErrorKind, Result, SharedView, View,
+    Error, ErrorKind, Result, SharedView, View,
     memory::KernelHandle,
     queue::{Access, QueueCore, Use},
     shared::Allocation,
@@ -29,13 +29,44 @@ pub(super) struct Accepted {
     /// types never share one, and a type that has two is only checked again.
     element: usize,
     kind: Kind,
+    pointer: Pointer,
+}
+
+/// What a pointer parameter has been given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pointer {
+    Nothing,
+    Buffer,
+    Shared,
+    /// One of the two, and then the other, on a driver where that spoils the kernel object.
+    Both,
 }
 
 impl Accepted {
     pub(super) const NOTHING: Self = Self {
         element: 0,
         kind: Kind::Value,
+        pointer: Pointer::Nothing,
     };
+
+    /// Whether a launch was stopped because it needs a new kernel object.
+    pub(super) fn needs_new_kernel(&self) -> bool {
+        self.pointer == Pointer::Both
+    }
+
+    /// NVIDIA's driver fails a launch that gives a buffer to a parameter that has had SVM. On a
+    /// queue that is waiting it does so only later, so the launch must not get that far.
+    #[cold]
+    fn change_pointer(&mut self, pointer: Pointer, queue: &QueueCore) -> Result<()> {
+        if self.pointer == Pointer::Nothing || !queue.context().quirks.svm_argument_sticks {
+            self.pointer = pointer;
+            return Ok(());
+        }
+        self.pointer = Pointer::Both;
+        Err(Error::invalid(
+            "this driver needs a `duplicate` of a kernel whose parameter changes between SVM and a buffer",
+        ))
+    }
 }
 
 #[inline(never)]
@@ -171,7 +202,18 @@ impl<'a> Binder<'a> {
         let accepted = &mut self.accepted[self.index as usize];
         if accepted.element != element || accepted.kind != kind {
             check(self.signature, self.index, kind, describe)?;
-            *accepted = Accepted { element, kind };
+            (accepted.element, accepted.kind) = (element, kind);
+        }
+        Ok(())
+    }
+
+    /// As [`expect`](Self::expect), for a pointer to global or constant memory.
+    #[inline(always)]
+    fn expect_pointer<T: 'static>(&mut self, pointer: Pointer) -> Result<()> {
+        self.expect::<T>(Kind::Pointer)?;
+        let accepted = &mut self.accepted[self.index as usize];
+        if accepted.pointer != pointer {
+            return accepted.change_pointer(pointer, self.queue);
         }
         Ok(())
     }
@@ -227,7 +269,7 @@ impl<'a> Binder<'a> {
         access: Access,
     ) -> Result<()> {
         let (memory, offset) = (view.memory, view.bytes().start);
-        self.expect::<T>(Kind::Pointer)?;
+        self.expect_pointer::<T>(Pointer::Shared)?;
         self.uses_shared(memory, access)?;
         if let Some(capture) = &mut self.capture {
             capture.note_pointer(self.index, memory.at(offset));
@@ -264,7 +306,7 @@ impl<'a> Binder<'a> {
 
     #[inline(always)]
     pub(super) fn set_null(&mut self) -> Result<()> {
-        self.expect::<Null>(Kind::Pointer)?;
+        self.expect_pointer::<Null>(Pointer::Buffer)?;
         // SAFETY: a pointer parameter takes a null handle.
         let outcome = unsafe { self.set::<cl_mem>(&ptr::null_mut()) };
         outcome.map_err(refusals::null)
@@ -290,7 +332,7 @@ impl<'a> Binder<'a> {
         access: Access,
         parent: bool,
     ) -> Result<()> {
-        self.expect::<T>(Kind::Pointer)?;
+        self.expect_pointer::<T>(Pointer::Buffer)?;
         let doubtful = match access {
             Access::Read => MemFlags::WRITE_ONLY,
             Access::Write => MemFlags::WRITE_ONLY | MemFlags::READ_ONLY,

@@ -4,6 +4,7 @@ use cl_core::{call, cl_sys::cl_kernel};
 
 use super::{
     BindAll, Binder, DynRange, Kernel, KernelArgs, Limits, NdRange, Targets,
+    binder::Accepted,
     binder::{Extras, Spare},
     refusals,
 };
@@ -76,8 +77,10 @@ impl Kernel {
         args: &impl BindAll,
     ) -> Result<M::Done> {
         let device = queue.device();
-        if error.status() == Some(Status::CL_INVALID_KERNEL_ARGS)
-            && device.quirks().svm_argument_sticks
+        // An adopted kernel may have had SVM from other code, which only the driver knows.
+        let is_refused = error.status() == Some(Status::CL_INVALID_KERNEL_ARGS);
+        if (is_refused && device.quirks().svm_argument_sticks)
+            || self.accepted.iter().any(Accepted::needs_new_kernel)
         {
             *self = self.duplicate()?;
             // SAFETY: the contract is that of `launch`, whose command was not enqueued.
@@ -118,11 +121,16 @@ impl Kernel {
     ) -> Result<M::Done> {
         let has_work = range.prepare(&self.signature)?;
         loop {
+            let is_used = self.linked.is_some();
             let (mut duplicate, earlier) = match self.linked.take() {
                 Some(linked) => *linked,
                 None => (self.duplicate()?, Targets::default()),
             };
-            let mut binder = Binder::bind_all(&mut duplicate, &queue.core, args, None)?;
+            let mut binder = match Binder::bind_all(&mut duplicate, &queue.core, args, None) {
+                // A new duplicate may take what this one cannot.
+                Err(_) if is_used => continue,
+                binder => binder?,
+            };
             let targets = binder.take_targets();
             if !targets.replaces(&earlier) {
                 continue;

@@ -199,6 +199,34 @@ fn kernels_take_allocations_views_and_buffers_in_turn() -> Result<()> {
 }
 
 #[test]
+fn a_parameter_changes_between_svm_and_a_buffer_on_a_queue_that_is_waiting() -> Result<()> {
+    let (f, kind) = (setup(), SharedKind::CoarseSvm);
+    if !offers(Feature::CoarseSvm, kind.check(&f.device).is_ok()) {
+        return Ok(());
+    }
+    let mut add = Program::build(&f.context, SOURCE)?.kernel("add")?;
+    let (mut shared, other) = (
+        Shared::from_slice(&f.queue, kind, &[1])?,
+        Shared::from_slice(&f.queue, kind, &[10])?,
+    );
+    let buffer = Buffer::from_slice(&f.queue, &[100])?;
+    let start = UserEvent::new(&f.context)?;
+    f.queue.wait_for(&[start.event()])?;
+    for _ in 0..2 {
+        // SAFETY: one work-item touches one element of each argument.
+        unsafe {
+            add.launch(&f.queue, 1, (&mut shared, &other))?;
+            add.launch(&f.queue, 1, (&mut shared, &buffer))?;
+            add.launch(&f.queue, 1, (Linked(&mut shared, &other), &other))?;
+            add.launch(&f.queue, 1, (Linked(&mut shared, &other), &buffer))?;
+        }
+    }
+    start.complete()?;
+    assert_eq!(f.queue.read_shared_to_vec(&shared)?, [441]);
+    Ok(())
+}
+
+#[test]
 fn a_kernel_follows_pointers_into_declared_allocations() -> Result<()> {
     let f = setup();
     let mut walk = Program::build(&f.context, SOURCE)?.kernel("walk")?;
