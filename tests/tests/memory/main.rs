@@ -10,8 +10,3 @@ mod pool;
 mod raw_use;
 mod shared;
 mod sub_buffers;
-
-/// How often a test repeats something that fails only now and then.
-fn rounds(usual: usize) -> usize {
-    std::env::var("CL_TEST_ROUNDS").map_or(usual, |it| it.parse().unwrap())
-}

@@ -3,9 +3,7 @@
 use std::thread;
 
 use cl_hl::{Buffer, ClMem, Mapped, Queue, Result, UserEvent};
-use cl_tests::{Feature, Runtime, offers, runtime, setup, within};
-
-use crate::rounds;
+use cl_tests::{Feature, Runtime, offers, rounds, runtime, setup, within};
 
 #[test]
 fn read_maps_of_one_address_and_many_lengths_all_end() -> Result<()> {

@@ -3,9 +3,7 @@
 use std::thread;
 
 use cl_hl::*;
-use cl_tests::{Feature, Fixture, Runtime, offers, runtime, setup, within};
-
-use crate::rounds;
+use cl_tests::{Feature, Fixture, Runtime, offers, rounds, runtime, setup, within};
 
 const SOURCE: &str = "
     kernel void take(global uint* to, global const uint* from) {
