@@ -40,6 +40,17 @@ impl Drop for Lease {
     }
 }
 
+/// Marks the context as used, and says whether it was fresh: an earlier test may have leaked a handle.
+fn claim(context: &Context) -> bool {
+    struct Claimed;
+    let mut is_fresh = false;
+    let marked = context.cached(|| {
+        is_fresh = true;
+        Ok(Claimed)
+    });
+    marked.is_ok() && is_fresh
+}
+
 fn lock<T>(mutex: &'static Mutex<T>) -> MutexGuard<'static, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -55,14 +66,14 @@ pub fn setup() -> Fixture {
         context: None,
     };
     let device = Device::best().expect("a device");
-    let spare = lock(&SPARE).pop();
-    let context = match spare {
-        // SAFETY: `spare` keeps the context alive.
-        Some(spare) => unsafe { Context::from_raw_retained(spare.as_raw()) },
-        None => Context::new(&device),
-    };
-    let context = context.expect("a context");
+    let spares = std::iter::from_fn(|| lock(&SPARE).pop());
+    // SAFETY: `spare` keeps the context alive.
+    let mut adopted =
+        spares.flat_map(|spare| unsafe { Context::from_raw_retained(spare.as_raw()) });
+    let spare = adopted.find(claim);
+    let context = spare.unwrap_or_else(|| Context::new(&device).expect("a context"));
     if runtime() == Runtime::Nvidia {
+        claim(&context);
         // SAFETY: the context is live.
         lease.context = unsafe { Owned::from_raw_retained(context.as_raw()) }.ok();
     }
