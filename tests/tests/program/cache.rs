@@ -191,7 +191,7 @@ fn what_cannot_be_keyed_is_not_cached() {
     let pasting = kernel().define("JOIN(a, b)", "a ## b");
     let pasted = pasting.clone().define("VALUE", "sizeof JOIN(__TI, ME__)");
     bench.assert_bypassed(&pasted, 9, "time");
-    bench.assert_bypassed(&pasted.options("-w"), 9, "time");
+    bench.assert_bypassed(&pasted.options(crate::for_this_build("-w")), 9, "time");
     assert!(bench.entries().is_empty());
 
     let harmless = pasting.define("VALUE", "JOIN(1, 2) /* __TIME__ */");

@@ -79,7 +79,8 @@ fn includes_are_found_as_a_c_compiler_finds_them() {
     .header("math/y.h", "#define Y 600000")
     .define("VALUE", "BOTH + FAR + NEAR + once + a + Y")
     .include_dir(first)
-    .options(&format!("-Werror -I \"{}\"", second.display()));
+    .options(crate::for_this_build("-Werror"))
+    .options(&format!("-I \"{}\"", second.display()));
     let on = setup();
     assert_eq!(results(&on, &builder, 1), [654_321]);
     assert_eq!(results(&on, &builder.source(COMPUTED), 1), [654_321]);

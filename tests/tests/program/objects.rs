@@ -380,6 +380,11 @@ fn the_compiler_comes_back_after_unloading() {
 fn a_very_long_kernel_name_works_or_is_refused() {
     let f = setup();
     for length in [250, 300] {
+        if length > 250 && runtime() == Runtime::Nvidia {
+            return cl_tests::announce(
+                "SKIPPED a name of 300 bytes: NVIDIA's driver overruns its heap",
+            );
+        }
         let name = "k".repeat(length);
         let program = Program::build(&f.context, &format!("kernel void {name}() {{}}")).unwrap();
         assert_eq!(program.kernel_names().unwrap(), name);

@@ -46,7 +46,8 @@ fn defines_keep_their_value_and_type() {
     .define("FAR", f32::NEG_INFINITY)
     .define("AGAIN", 1)
     .define("AGAIN", 2)
-    .options("-Werror -D RAW=5");
+    .options(crate::for_this_build("-Werror"))
+    .options("-D RAW=5");
     let expected = [4, 4, 2, i64::MIN, -1, 1, 6, 9, 126, 16, 1, 1, 2, 5];
     assert_eq!(results(&setup(), &builder, 14), expected);
 }

@@ -137,7 +137,10 @@ fn filled<T: ClType>(on: &Fixture, statement: &str) -> T {
     let source =
         format!("kernel void fill(global Item* all) {{ global Item* it = all + 1; {statement} }}");
     let builder = Program::builder(&source).declare::<T>().alias::<T>("Item");
-    let program = builder.options("-Werror").build(&on.context).unwrap();
+    let program = builder
+        .options(crate::for_this_build("-Werror"))
+        .build(&on.context)
+        .unwrap();
     let (mut fill, mut all) = (
         program.kernel("fill").unwrap(),
         Buffer::zeroed(&on.queue, 2).unwrap(),

@@ -286,7 +286,8 @@ fn types_are_found_wherever_the_source_gets_them() {
         including().include_dir(folder.path()),
         Program::builder("typedef T real;")
             .source(store)
-            .options("-Werror -D T=float"),
+            .options(crate::for_this_build("-Werror"))
+            .options("-D T=float"),
         Program::builder(store)
             .alias::<i32>("real")
             .alias::<f32>("real"),
