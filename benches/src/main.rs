@@ -9,6 +9,7 @@ mod duel;
 mod instructions;
 mod interfaces;
 mod launches;
+mod publish;
 mod race;
 mod report;
 mod rivals;
@@ -124,6 +125,9 @@ struct Options {
     /// Measure fewer sizes, fewer times
     #[arg(long)]
     quick: bool,
+    /// Leave out the cases of `cl_hl::algorithms`, which need PyOpenCL
+    #[arg(long)]
+    no_algorithms: bool,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
@@ -137,6 +141,11 @@ enum Command {
     Table { json: PathBuf },
     /// Draw bandwidth against size from a file that --json wrote
     Chart { json: PathBuf, svg: PathBuf },
+    /// Put the figures of files that --json wrote into the manual, and the chart of the first
+    Publish {
+        #[arg(required = true)]
+        json: Vec<PathBuf>,
+    },
     /// Draw the timeline of a stream whose kernel takes as long as its copies
     Timeline { svg: PathBuf },
     /// Count the instructions that a launch adds to the raw calls, with Valgrind
@@ -159,6 +168,10 @@ fn main() -> Result<()> {
             Ok(())
         }
         Some(Command::Chart { json, svg }) => chart::draw(&report::load(json)?, svg),
+        Some(Command::Publish { json }) => {
+            let runs = json.iter().map(|path| report::load(path));
+            publish::publish(&runs.collect::<Result<Vec<_>>>()?)
+        }
         Some(Command::Timeline { svg }) => stream::draw(&Bench::new(false)?, svg),
         Some(Command::Spin) => concurrent::spin(),
         Some(Command::Instructions) => instructions::count(),
@@ -184,7 +197,9 @@ fn run(options: &Options) -> Result<()> {
         println!("{device}\n\n{}", report::HEADER);
     }
     let chosen = |case: &&Case| {
-        options.cases.is_empty() || options.cases.iter().any(|name| name == case.name)
+        let is_algorithm = algorithms::CASES.iter().any(|it| it.name == case.name);
+        (options.cases.is_empty() || options.cases.iter().any(|name| name == case.name))
+            && !(options.no_algorithms && is_algorithm)
     };
     for case in all().filter(chosen) {
         for bytes in (case.sizes)(&bench)

@@ -40,6 +40,11 @@ impl Row {
             device: device.into(),
         }
     }
+
+    /// The case and its variant.
+    pub fn name(&self) -> String {
+        format!("{} {}", self.case, self.variant).trim_end().into()
+    }
 }
 
 /// Reads what `--json` printed.
@@ -85,7 +90,7 @@ impl fmt::Display for Row {
         write!(
             f,
             "| {:<22} | {:>10} | {:>9} | {:>6.1} | {peer:>9} | {:<7} | {peer_ratio:>9} | {raw:>9} | {raw_ratio:>8} | {:>5.1}% |",
-            format!("{} {}", self.case, self.variant),
+            self.name(),
             size(self.bytes),
             duration(self.ours_s),
             self.bytes as f64 / self.ours_s / 1e9,
