@@ -11,11 +11,13 @@ use crate::{Context, Error, Queue, Result, View, ViewMut, transfer::Place, util:
 
 /// One chunk each can be going up, being worked on, and coming down.
 const LANES: usize = 3;
-/// The default chunk lies between these sizes in bytes, if the devices have the room.
+/// The default chunk lies between these sizes in bytes, if the devices have the memory.
 const MIN_CHUNK: usize = 1 << 20;
 const MAX_CHUNK: usize = 64 << 20;
-/// With fewer bytes, starting threads and cutting chunks costs more than overlap saves.
-const OVERLAPPED_FROM: usize = 32 << 20;
+/// On one device, smaller chunks can cost more than their overlap saves.
+const OVERLAPPED_CHUNK: usize = 16 << 20;
+/// Nothing overlaps with the first upload and the last download, so each is a small share.
+const CHUNKS_PER_LANE: usize = 4;
 
 /// Maps a host slice to another through a kernel, a chunk at a time, on one device or several.
 ///
@@ -212,19 +214,22 @@ impl<'a> Stream<'a> {
         })
     }
 
-    /// Gives each of several lanes two chunks or more, unless little data goes to one device. The
-    /// lanes' buffers together fit a device's largest allocation.
+    /// Gives each of several lanes a few chunks, unless little data goes to one device. The lanes'
+    /// buffers together fit a device's largest allocation.
     fn default_len(&self, total: usize, element: usize) -> usize {
         let (element, lanes) = (element.max(1), &self.lanes);
         let limit = |lane: &Lane| lane.queue.core.context().max_allocation;
-        let most = lanes.iter().map(limit).min().unwrap_or(0) as usize / (2 * LANES);
+        let most = lanes.iter().map(limit).min().unwrap_or(0) / (2 * LANES) as u64;
+        let share = total / (CHUNKS_PER_LANE * lanes.len()) * element;
         let one_device = (lanes.iter()).all(|lane| lane.queue.device() == lanes[0].queue.device());
-        let bytes = if lanes.len() == 1 || one_device && total * element < OVERLAPPED_FROM {
-            MAX_CHUNK
+        let bytes = if !one_device {
+            share.clamp(MIN_CHUNK, MAX_CHUNK)
+        } else if lanes.len() > 1 && total * element >= MAX_CHUNK {
+            share.clamp(OVERLAPPED_CHUNK, MAX_CHUNK)
         } else {
-            (total / (2 * lanes.len()) * element).clamp(MIN_CHUNK, MAX_CHUNK)
+            MAX_CHUNK
         };
-        1 << (bytes.min(most) / element).max(1).ilog2()
+        1 << (most.min(bytes as u64) as usize / element).max(1).ilog2()
     }
 }
 
