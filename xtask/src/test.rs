@@ -62,9 +62,9 @@ enum Needs {
 fn needs(name: &str) -> Needs {
     match name {
         "remote" => Needs::Servers,
-        "compile_fail" | "layers" => Needs::Nothing,
+        "scripted" | "source" => Needs::Nothing,
         // Unit tests are named after their crate.
-        _ if name.starts_with("scripted") || name.starts_with("cl_") => Needs::Nothing,
+        _ if name.starts_with("cl_") => Needs::Nothing,
         _ => Needs::Device,
     }
 }
@@ -207,7 +207,7 @@ pub(crate) fn run(
     crate::conclude(&failures)
 }
 
-/// Builds the device tests, and those of the program cache on the scripted driver.
+/// Builds the device tests, and those on the scripted driver.
 fn build_for_windows(sh: &Shell, selection: &Selection) -> Result<Vec<Executable>> {
     // It brings the linker.
     Environment::prepare(sh, Runtime::Windows)?;
@@ -217,7 +217,7 @@ fn build_for_windows(sh: &Shell, selection: &Selection) -> Result<Vec<Executable
         .flat_map(|package| cargo::list(&package["targets"]))
         .filter(|target| target["kind"][0] == "test")
         .map(|target| cargo::text(&target["name"]))
-        .filter(|&name| needs(name) == Needs::Device || name == "scripted_programs")
+        .filter(|&name| needs(name) == Needs::Device || name == "scripted")
         .collect();
     selection.build(
         cross::for_targets(sh, cargo::test(sh), &[wine::TARGET])?,
@@ -274,7 +274,7 @@ pub(crate) fn sanitized(sh: &Shell, selection: &Selection) -> Result<()> {
         ])
         .env("RUSTC_BOOTSTRAP", "1")
         .env("CARGO_ENCODED_RUSTFLAGS", "-Zsanitizer=address");
-    let built = selection.build(command, &["scripted*"])?;
+    let built = selection.build(command, &["scripted"])?;
     // Tests of `mem::forget` and of failed releases leak on purpose; the driver counts the rest.
     crate::conclude(&selection.run_plain(built.iter(), &[("ASAN_OPTIONS", "detect_leaks=0")]))
 }

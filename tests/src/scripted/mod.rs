@@ -1,7 +1,7 @@
 //! An OpenCL driver inside the test process, which does as a test says and notices misuse.
 //!
 //! It stands in for faults; features are tested on real runtimes. The first [`Driver`] installs its
-//! function table for the whole process, so these tests live in binaries named `scripted_*`. Each
+//! function table for the whole process, so these tests live in the binary `scripted`. Each
 //! driver is a platform of its own, so they run in parallel.
 //!
 //! Nothing is compiled. Kernel signatures are read from the source, an `#error` line fails a build,

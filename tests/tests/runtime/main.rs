@@ -10,3 +10,4 @@ mod failure;
 mod load;
 mod ordering;
 mod ownership;
+mod values;

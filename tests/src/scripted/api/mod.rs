@@ -131,7 +131,7 @@ pub(super) fn install() {
 
 /// Gives this process a function table with only the symbols of OpenCL 1.2, as on macOS.
 ///
-/// Every test of the binary calls it before making a [`Driver`](super::Driver).
+/// A test calls it in a [process of its own](crate::child), before making a [`Driver`](super::Driver).
 pub fn install_1_2() {
     assert_eq!(
         install_up_to((1, 2)),

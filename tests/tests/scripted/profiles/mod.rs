@@ -3,5 +3,5 @@
 mod faults;
 mod model;
 mod sweeps;
-#[path = "../model/world/mod.rs"]
+#[path = "../../model/world/mod.rs"]
 mod world;

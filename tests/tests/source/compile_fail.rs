@@ -3,13 +3,15 @@
 //! A line that must be refused ends in `//~` and a part of the error's headline, usually its code.
 //! The rest of a message is not compared, since it changes with the compiler.
 
-use std::{collections::BTreeSet, env, fs, io, path::Path, process::Command};
+use std::{collections::BTreeSet, fs, io, path::Path};
+
+use cl_tests::child;
 
 #[test]
 fn each_broken_rule_is_a_compile_error() -> io::Result<()> {
     // trybuild writes the messages beside the cases, so it gets copies.
     let copies = Path::new(env!("CARGO_TARGET_TMPDIR")).join("compile_fail");
-    if env::var_os("CL_TEST_CHILD").is_some() {
+    if child::is_child() {
         trybuild::TestCases::new().compile_fail(copies.join("*.rs"));
         return Ok(());
     }
@@ -24,9 +26,7 @@ fn each_broken_rule_is_a_compile_error() -> io::Result<()> {
     }
     assert!(!cases.is_empty());
     // It also prints them all, so it runs in a child.
-    let child = Command::new(env::current_exe()?)
-        .envs([("CL_TEST_CHILD", "1"), ("TRYBUILD", "overwrite")])
-        .output()?;
+    let child = child::command().env("TRYBUILD", "overwrite").output()?;
     assert!(
         child.status.success(),
         "{}",

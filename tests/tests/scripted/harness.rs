@@ -2,10 +2,7 @@
 
 use std::hint::black_box;
 
-use cl_tests::{CountingAllocator, allocations, within};
-
-#[global_allocator]
-static ALLOCATOR: CountingAllocator = CountingAllocator;
+use cl_tests::{allocations, within};
 
 #[test]
 fn allocations_are_counted_for_the_calling_thread_only() {

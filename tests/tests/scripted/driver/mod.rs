@@ -15,11 +15,8 @@ use std::time::Duration;
 
 use cl_hl::cl_core::{self, Owned, Result, call, cl_sys::*, info};
 use cl_tests::scripted::{Config, DeviceConfig, Driver, extension_call, sweep};
-use cl_tests::{CountingAllocator, allocations, within};
+use cl_tests::{allocations, within};
 use rig::*;
-
-#[global_allocator]
-static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 #[test]
 fn listing_shows_this_threads_platforms_with_their_scripted_answers() -> Result<()> {

@@ -12,7 +12,7 @@ use cl_tests::{
     scripted::{Driver, sweep},
 };
 
-use crate::{
+use super::{
     config, device,
     extensions::{ACQUIRED, BYTES, GIVEN},
     queues,
@@ -234,11 +234,11 @@ fn a_descriptor_goes_to_the_driver_or_comes_back() -> Result<()> {
     };
     refused(import(ExternalHandle::SyncFd(None)), &["SyncFd", "Memory"]);
     refused(
-        import(ExternalHandle::DmaBuf(crate::descriptor().0)),
+        import(ExternalHandle::DmaBuf(super::descriptor().0)),
         &["2067", "2060"],
     );
 
-    let (fd, is_open) = crate::descriptor();
+    let (fd, is_open) = super::descriptor();
     let number = fd.as_raw_fd();
     driver.fail_call("clCreateBufferWithProperties", CL_INVALID_PROPERTY);
     let kept = import(ExternalHandle::OpaqueFd(fd))

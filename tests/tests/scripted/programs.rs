@@ -339,7 +339,7 @@ fn a_program_saved_in_format_1_loads_whole() {
     let on = Fixture::scripted(&driver).unwrap();
     // The parameters must come from the file.
     driver.answer(CL_KERNEL_ARG_NAME, Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE));
-    let old = include_bytes!("../fixtures/saved_in_format_1.clhl");
+    let old = include_bytes!("../../fixtures/saved_in_format_1.clhl");
     // SAFETY: the bytes are from `save`, but for a version that is refused.
     let load = |bytes: &[u8]| unsafe { Program::load(&on.context, bytes) };
     let mut new = load(old).unwrap().save().unwrap();

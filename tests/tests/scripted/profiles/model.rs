@@ -7,7 +7,7 @@ use cl_tests::{
     within,
 };
 
-use crate::world::{Routes, World};
+use super::world::{Routes, World};
 
 fn agrees_with_the_model(config: Config) -> Result<()> {
     let driver = Driver::new(Config {

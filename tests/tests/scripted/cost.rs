@@ -7,12 +7,9 @@ use cl_hl::{
     cl_core::{Events, call},
 };
 use cl_tests::{
-    CountingAllocator, Fixture, allocations,
+    Fixture, allocations,
     scripted::{Config, Driver},
 };
-
-#[global_allocator]
-static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 const SOURCE: &str =
     "kernel void f(global float* y, global const float* x, float a, local int* tile) {}";

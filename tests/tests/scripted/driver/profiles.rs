@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 use cl_hl::cl_core::{Result, call, cl_sys::*, info};
 use cl_tests::scripted::Profile;
 
-use crate::rig::*;
+use super::rig::*;
 
 #[test]
 fn apple_skips_a_fill_with_no_event() -> Result<()> {

@@ -6,7 +6,7 @@ use cl_tests::{
     scripted::{Config, Driver, sweep},
 };
 
-use crate::{config, device, device_config, extensions::GIVEN, queues};
+use super::{config, device, device_config, extensions::GIVEN, queues};
 
 #[test]
 fn signals_and_waits_alternate_on_the_host_and_on_the_device() -> Result<()> {
@@ -119,7 +119,7 @@ fn handles_are_exported_and_imported_with_their_ownership() -> Result<()> {
         // SAFETY: the scripted driver hands `value` out, and does nothing else.
         unsafe { ExternalSemaphore::exportable(&queue, kind)?.export() }
     };
-    let (fd, is_open) = crate::descriptor();
+    let (fd, is_open) = super::descriptor();
     let handle = export(SemaphoreHandleType::OpaqueFd, fd.into_raw_fd().into())?;
     assert!(matches!(handle, ExternalHandle::OpaqueFd(_)) && is_open());
     drop(handle);

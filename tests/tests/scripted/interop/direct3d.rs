@@ -8,7 +8,7 @@ use cl_tests::{
     scripted::{Driver, sweep},
 };
 
-use crate::{
+use super::{
     config, device,
     extensions::{ACQUIRED, BYTES, GIVEN},
     queues,
