@@ -116,8 +116,6 @@ quirks! {
 
     // Programs and kernels.
 
-    /// Asking for a binary compiles every kernel to machine code.
-    binaries_are_slow: Pocl(..),
     /// The driver keeps a cache of its own on disk.
     caches_builds: Pocl(..) | Nvidia,
     /// That cache is not known to notice a change to an included file.
