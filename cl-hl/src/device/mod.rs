@@ -254,8 +254,13 @@ impl Device {
     #[doc(hidden)]
     pub unsafe fn quirks_mut(&mut self) -> Option<&mut Quirks> {
         if self.0.split.is_none() && Arc::strong_count(&self.0) > 1 {
-            // SAFETY: a root device lives for ever.
-            *self = unsafe { Self::describe(self.0.raw, self.platform().clone(), None) }.ok()?;
+            self.0 = Arc::new(Inner {
+                split: None,
+                platform: self.0.platform.clone(),
+                name: self.0.name.clone(),
+                extensions: self.0.extensions.clone(),
+                ..*self.0
+            });
         }
         Arc::get_mut(&mut self.0).map(|inner| &mut inner.quirks)
     }

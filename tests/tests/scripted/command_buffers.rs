@@ -245,16 +245,28 @@ fn an_argument_lives_until_the_last_replay_has_ended() -> Result<()> {
 
 #[test]
 fn half_a_fill_is_never_replayed() -> Result<()> {
+    const COPY: &str = "clCommandCopyBufferKHR";
     let driver = Driver::new(config([1, 0, 0], 0));
     let f = fixture(&driver)?;
-    let mut buffer = Buffer::<[u8; 3]>::zeroed(&f.queue, 4)?;
+    // An odd pattern over this many elements is recorded as two copies.
+    let mut buffer = Buffer::<[u8; 3]>::zeroed(&f.queue, 30_000)?;
     let mut recorder = CommandBuffer::record(&f.queue)?;
-    driver.fail_call("clCommandCopyBufferKHR", CL_OUT_OF_RESOURCES);
-    refused(
-        recorder.fill(&mut buffer, [1, 2, 3]),
-        &["clCommandCopyBufferKHR"],
-    );
-    refused(recorder.finish(), &["clCommandCopyBufferKHR"]);
+    driver.take_calls();
+    recorder.fill(&mut buffer, [1, 2, 3])?;
+    let calls = driver.take_calls().into_iter().enumerate();
+    let copies: Vec<_> = calls.filter(|(_, name)| *name == COPY).collect();
+    assert_eq!(copies.len(), 2);
+
+    for (recorded, (nth, _)) in copies.into_iter().enumerate() {
+        let mut recorder = CommandBuffer::record(&f.queue)?;
+        driver.fail_call(nth, CL_OUT_OF_RESOURCES);
+        refused(recorder.fill(&mut buffer, [1, 2, 3]), &[COPY]);
+        if recorded == 0 {
+            recorder.finish()?;
+        } else {
+            refused(recorder.finish(), &[COPY]);
+        }
+    }
     Ok(())
 }
 

@@ -95,23 +95,28 @@ fn memory_is_freed_after_both_of_its_queues_finish_and_drop_does_not_wait() -> R
 
 #[test]
 fn memory_leaks_when_its_commands_cannot_be_shown_to_have_ended() -> Result<()> {
-    for poisoned in [true, false] {
-        let driver = Driver::new(Config::deferred());
-        let f = Fixture::scripted(&driver)?;
-        let shared = Shared::<u8>::zeroed(&f.queue, SharedKind::CoarseSvm, 4)?;
-        if poisoned {
-            let start = UserEvent::new(&f.context)?;
-            Queue::new(&f.context)?.wait_for(&[start.event()])?;
-        } else {
-            driver.fail_call(
-                Which::Every("clEnqueueMarkerWithWaitList"),
-                CL_OUT_OF_RESOURCES,
-            );
-        }
-        drop(shared);
-        driver.run();
-        assert_eq!(allocations(&driver), 1);
-    }
+    let driver = Driver::new(Config::deferred());
+    let f = Fixture::scripted(&driver)?;
+    let shared = Shared::<u8>::zeroed(&f.queue, SharedKind::CoarseSvm, 4)?;
+    driver.fail_call(
+        Which::Every("clEnqueueMarkerWithWaitList"),
+        CL_OUT_OF_RESOURCES,
+    );
+    drop(shared);
+    driver.run();
+    assert_eq!(allocations(&driver), 1);
+    Ok(())
+}
+
+#[test]
+fn memory_is_freed_in_a_context_that_a_user_event_poisoned() -> Result<()> {
+    let driver = Driver::new(Config::deferred());
+    let f = Fixture::scripted(&driver)?;
+    let shared = Shared::<u8>::zeroed(&f.queue, SharedKind::CoarseSvm, 4)?;
+    let start = UserEvent::new(&f.context)?;
+    Queue::new(&f.context)?.wait_for(&[start.event()])?;
+    drop((start, shared, f));
+    driver.assert_clean();
     Ok(())
 }
 
