@@ -68,6 +68,17 @@ pub(crate) fn derive(input: DeriveInput) -> Result<TokenStream> {
             #[#inside::linkme::distributed_slice(#inside::DERIVED)]
             #[linkme(crate = #inside::linkme)]
             static CL_TYPE: #inside::Known = #inside::Known::of::<#ident>();
+
+            // MinGW's linker drops an entry that nothing refers to, but keeps every initialiser.
+            #[cfg(all(windows, target_env = "gnu"))]
+            #[used]
+            #[unsafe(link_section = ".CRT$XCU")]
+            static KEEP: extern "C" fn() = {
+                extern "C" fn refer() {
+                    ::core::hint::black_box(&CL_TYPE);
+                }
+                refer
+            };
         };
     })
 }

@@ -30,7 +30,7 @@ impl Known {
     }
 }
 
-/// Every type that derives [`ClType`]. The linker gathers them, so no code runs at start-up.
+/// Every type that derives [`ClType`]. The linker gathers them.
 #[linkme::distributed_slice]
 pub static DERIVED: [Known];
 
