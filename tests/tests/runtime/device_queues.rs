@@ -1,7 +1,7 @@
 //! On-device queues on real runtimes.
 
 use cl_hl::*;
-use cl_tests::{Feature, Fixture, offers, refused, setup, within};
+use cl_tests::{Feature, Fixture, child, offers, refused, setup, within};
 
 const SOURCE: &str = "
     void spawn(queue_t queue, global int* x) {
@@ -69,7 +69,12 @@ fn a_kernel_enqueues_another_on_a_given_queue_and_on_the_default() -> Result<()>
 }
 
 #[test]
-fn the_default_queue_can_be_found_and_replaced() -> Result<()> {
+fn the_default_queue_can_be_found_and_replaced() {
+    // Intel's runtime has one default for all contexts, which other tests set.
+    child::run(&[], || find_and_replace_the_default().unwrap());
+}
+
+fn find_and_replace_the_default() -> Result<()> {
     let f = setup();
     if !has_queues(&f) {
         return Ok(());
@@ -93,6 +98,30 @@ fn the_default_queue_can_be_found_and_replaced() -> Result<()> {
     );
     second.make_default()?;
     assert_eq!(f.queue.device_default()?, Some(second));
+    Ok(())
+}
+
+#[test]
+fn a_default_queue_serves_its_context_after_another_context_has_gone() -> Result<()> {
+    let f = setup();
+    if !has_queues(&f) {
+        return Ok(());
+    }
+    let other = Context::new(&f.device)?;
+    let earlier = DeviceQueue::builder(&other).default_queue().build()?;
+    DeviceQueue::builder(&f.context).default_queue().build()?;
+    drop((earlier, other));
+    let program = Program::builder(SOURCE)
+        .options("-cl-std=CL2.0")
+        .build(&f.context)?;
+    let mut x = Buffer::<i32>::zeroed(&f.queue, 100)?;
+    // SAFETY: the parent writes element 0, and its child's 99 work-items one each of the rest.
+    unsafe {
+        program
+            .kernel("on_default")?
+            .launch(&f.queue, 1, (&mut x,))?
+    };
+    assert_eq!(f.queue.read_to_vec(&x.slice(99..)?)?, [98]);
     Ok(())
 }
 
