@@ -107,8 +107,8 @@ quirks! {
     launch_retains_too_little: Pocl(..),
     /// Memory is allocated at its first use, and the process crashes if that fails.
     crashes_when_allocation_fails: Pocl(..),
-    /// A copy between a buffer and a part of a 1D image array is refused.
-    refuses_copies_of_array_parts: Nvidia,
+    /// A copy between a buffer and any layer of a 1D image array but the first is refused.
+    refuses_copies_of_array_layers: Nvidia,
     /// A fill that is given no event may be dropped.
     fill_needs_event: Apple,
     /// A map for writing is refused if it ends where a live mapping starts.

@@ -124,43 +124,33 @@ impl<M: Mode> Queue<M> {
         mut command: Command<'_>,
     ) -> Result<M::Done> {
         let (image, context) = (region.image, self.core.context());
-        let is_part_of_array =
-            matches!(image.shape, ImageShape::D1Array(_)) && region.size != image.shape.extent();
-        if !(is_part_of_array && context.quirks.refuses_copies_of_array_parts) {
+        let is_array = matches!(image.shape, ImageShape::D1Array(_));
+        if !(is_array && context.quirks.refuses_copies_of_array_layers) {
             return self.run(&command);
         }
         let access = image.memory.flags & (MemFlags::READ_ONLY | MemFlags::WRITE_ONLY);
-        let (builder, pixel) = (
-            ImageBuilder::new().flags(access),
-            (image.format, image.pixel_size),
-        );
-        // Each such copy goes through a whole array of its own size.
-        let whole = |command: &mut Command<'_>, [width, layers, _]: [usize; 3]| {
-            let shape = ImageShape::D1Array([width, layers]);
-            let array = builder.allocate_as(context, pixel, shape, [0; 2])?;
-            Ok::<_, Error>((command.keep(array), [0; 4]))
-        };
         for step in command.take_steps() {
-            match step {
-                CopyToImage(to, from, size) => {
-                    let whole = whole(&mut command, size)?;
-                    let steps = [
-                        CopyToImage(whole, from, size),
-                        Barrier,
-                        CopyImage(to, whole, size),
-                    ];
-                    steps.into_iter().for_each(|step| command.push(step));
+            let (CopyToImage(corner, offset, size) | CopyFromImage(offset, corner, size)) = step
+            else {
+                command.push(step);
+                continue;
+            };
+            // Each layer goes through a 1D image.
+            let (pixel, shape) = ((image.format, image.pixel_size), ImageShape::D1(size[0]));
+            let builder = ImageBuilder::new().flags(access);
+            let line = builder.allocate_as(context, pixel, shape, [0; 2])?;
+            let (line, row) = ((command.keep(line), [0; 4]), [size[0], 1, 1]);
+            for index in 0..size[1] {
+                let (mut layer, mut bytes) = (corner, offset);
+                layer.1[1] += index;
+                bytes.1 += index * size[0] * image.pixel_size;
+                let [first, second] = match step {
+                    CopyToImage(..) => [CopyToImage(line, bytes, row), CopyImage(layer, line, row)],
+                    _ => [CopyImage(line, layer, row), CopyFromImage(bytes, line, row)],
+                };
+                for step in [first, Barrier, second, Barrier] {
+                    command.push(step);
                 }
-                CopyFromImage(to, from, size) => {
-                    let whole = whole(&mut command, size)?;
-                    let steps = [
-                        CopyImage(whole, from, size),
-                        Barrier,
-                        CopyFromImage(to, whole, size),
-                    ];
-                    steps.into_iter().for_each(|step| command.push(step));
-                }
-                step => command.push(step),
             }
         }
         self.run(&command)
