@@ -266,7 +266,9 @@ impl QueueCore {
         let blocking =
             ending.blocks() && !admission.is_locked() && !quirks.blocking_calls_misbehave;
         let is_trusted = blocking && quirks.blocking_calls_report_failure;
+        let leaves_event = !markers.is_empty() && !ending.blocks();
         let want_event = ending.has_event()
+            || leaves_event
             || (ending.blocks() && !is_trusted)
             || (self.wants_events && does_work);
         // Intel's runtime times only the end of a replay, so a marker shows when it began.
@@ -300,7 +302,8 @@ impl QueueCore {
                 return Err(error);
             }
         };
-        moving.iter().for_each(|used| used.arrive(self));
+        let end = (event.as_ref()).filter(|_| leaves_event && self.flush().is_ok());
+        moving.iter().for_each(|used| used.arrive(self, end));
         if let Some(event) = &event {
             event.begins_after(lead);
             if does_work && quirks.only_own_event_shows_failure {

@@ -2,7 +2,8 @@
 //!
 //! An allocation remembers queues, not events: the one that wrote it last (its home), and those
 //! that have read it since. Staying at home costs a pointer comparison. Moving costs a marker and
-//! a flush on the old queue, and for a read a barrier on the new one.
+//! a flush on the old queue, and for a read a barrier on the new one. A write that has moved the
+//! memory leaves its own event, which spares the marker if the memory moves straight on.
 
 use std::{
     ops::Range,
@@ -55,7 +56,7 @@ struct State {
 #[derive(Clone)]
 pub(super) struct User {
     queue: Arc<QueueCore>,
-    /// A marker behind its last use, if it has handed the memory off.
+    /// A flushed event that ends with its last use or after it, if one is at hand.
     marker: Option<Event>,
 }
 
@@ -149,10 +150,12 @@ impl<'a> Use<'a> {
         markers(queue, self.checked_state(queue)?.users())
     }
 
-    pub(super) fn arrive(&self, queue: &Arc<QueueCore>) {
+    /// `end` is the write's flushed event, if the memory is likely to move on at once.
+    pub(super) fn arrive(&self, queue: &Arc<QueueCore>, end: Option<&Event>) {
         let mut state = lock(&self.tracker.state);
-        state.written_by(queue);
-        self.tracker.publish(&state, Some(queue));
+        state.written_by(queue).marker = end.cloned();
+        // The queue's next use must come by here, to forget the event.
+        self.tracker.publish(&state, end.is_none().then_some(queue));
     }
 
     /// Makes the next command of `queue` wait for the conflicting commands of other queues.
@@ -281,10 +284,10 @@ impl Tracker {
 }
 
 impl State {
-    fn written_by(&mut self, queue: &Arc<QueueCore>) {
+    fn written_by(&mut self, queue: &Arc<QueueCore>) -> &mut User {
         self.readers = Map::default();
         self.kept_readers = 0;
-        self.writer = Some(User::new(queue));
+        self.writer.insert(User::new(queue))
     }
 
     fn users(&self) -> impl Iterator<Item = &User> {
