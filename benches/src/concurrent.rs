@@ -110,9 +110,9 @@ fn awaiting(bench: &Bench, bytes: usize) -> Result<Timing> {
     )
 }
 
-/// The processor time of awaiting a kernel of some 20 ms, after a large non-blocking upload.
+/// The processor time of awaiting a kernel of some 100 ms, after a large non-blocking upload.
 fn awaiting_long(bench: &Bench, bytes: usize) -> Result<Timing> {
-    const ROUNDS: u32 = 5_000_000;
+    const ROUNDS: u32 = 25_000_000;
     let (queue, peer, data) = (&bench.queue, &bench.opencl3, pattern(bytes));
     let large = pattern(64 * MIB);
     queue

@@ -81,7 +81,6 @@ impl Enqueues {
 
     /// Holds new calls back, and runs `work` once those under way have returned. A call may block
     /// on something that this thread has yet to do, so after `patience` it gives up instead.
-    #[allow(dead_code)]
     pub(crate) fn pause(&self, patience: Duration, work: impl FnOnce()) {
         let _pause = lock(&self.pause);
         self.count.fetch_or(PAUSED, SeqCst);

@@ -43,7 +43,6 @@ impl Event {
         notifier::watch(self, Box::new(callback))
     }
 
-    /// Keeps the outcome for the awaiting tasks, and wakes them.
     /// On the first poll of a command, watches it for as long as waking a task would take.
     fn ends_at_once(&self) -> Result<bool> {
         let is_first = matches!(*lock(&self.0.watch), Watch::Idle);
@@ -61,6 +60,7 @@ impl Event {
         Ok(false)
     }
 
+    /// Keeps the outcome for the awaiting tasks, and wakes them.
     fn announce(&self, outcome: Result<()>) {
         let before = mem::replace(&mut *lock(&self.0.watch), Watch::Ended(outcome));
         if let Watch::Waiting(wakers) = before {

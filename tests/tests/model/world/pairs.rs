@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cl_hl::{
     Args, AsView, Buffer, Parent, Result, SameAs, View, ViewMut,
-    algorithms::{Operand, update},
+    algorithms::update,
     cl_core::{Events, call},
 };
 
