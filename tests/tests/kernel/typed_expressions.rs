@@ -33,12 +33,16 @@ macro_rules! declare {
     };
 }
 
+type Small = u8;
+
 declare! {
     a b i64;
     sums: a - b - 3 * -a.signum() + 1;
     quotients: a / b * 7 % 5;
     shifts: a << b >> 1 | 1;
     casts: a as u8 as i64 - b as i64;
+    aliases: (a as Small).max(u8::abs_diff(b as _, 0)) + (b as f32 * -0.0).is_nan() as Small;
+    signs: !-a ^ -(b / 2) ^ -2147483648;
     calls: <i32 as Ord>::max(a + 1, b) & size_of::<Result<u8, u8>>() as i32;
 }
 
@@ -93,6 +97,11 @@ fn an_expression_has_its_exact_value_or_is_an_error() -> Result<()> {
             assert_eq!(run(&|out| kernels.shifts(queue, out, a, b)), wide(shifts));
             let casts = u8::try_from(a).ok().map(|a| i64::from(a) - i64::from(b));
             assert_eq!(run(&|out| kernels.casts(queue, out, a, b)), casts);
+            let both = u8::try_from(a).ok().zip(u8::try_from(b).ok());
+            let aliases = both.map(|(a, b)| a.max(b).into());
+            assert_eq!(run(&|out| kernels.aliases(queue, out, a, b)), aliases);
+            let signs = a.checked_neg().map(|it| !it ^ -(b / 2) ^ i32::MIN);
+            assert_eq!(run(&|out| kernels.signs(queue, out, a, b)), wide(signs));
             let calls = a.checked_add(1).map(|a| a.max(b) & 2);
             assert_eq!(run(&|out| kernels.calls(queue, out, a, b)), wide(calls));
             Ok(())

@@ -98,7 +98,12 @@ impl Clause {
     }
 
     pub(super) fn is_literal(&self) -> bool {
-        matches!(self.0[..], [TokenTree::Literal(_)])
+        match &self.0[..] {
+            [TokenTree::Group(it)] if it.delimiter() == Delimiter::None => {
+                Self::inside(it).is_literal()
+            }
+            tokens => matches!(tokens, [TokenTree::Literal(_)]),
+        }
     }
 
     /// Whether it names this variable. A field or a method of that name does not count.
@@ -137,22 +142,20 @@ impl Clause {
             return Err(unsupported(self.span()));
         }
         let Some(operator) = self.loosest() else {
-            return (0..self.0.len())
-                .map(|at| self.checked_token(at, scope))
-                .collect();
+            return self.checked_operand(scope);
         };
         let ([left, right], Scope { support, kernel }) = (self.sides(&operator), scope);
         let (left, text) = (left.checked(scope)?, self.to_string());
         let tokens = &self.0[operator.tokens];
         let span = tokens[0].span();
-        if operator.text == "as" && is_integer(&right) {
+        if operator.text == "as" {
             let to = &right.0;
             return Ok(
                 quote_spanned!(span=> #support::convert::<#(#to)*, _>(#kernel, #text, #left)?),
             );
         }
         let right = match operator.text {
-            "as" | ";" => right.0.into_iter().collect(),
+            ";" => right.0.into_iter().collect(),
             _ => right.checked(scope)?,
         };
         Ok(match CHECKED.iter().find(|it| it.0 == operator.text) {
@@ -163,6 +166,25 @@ impl Clause {
             }
             None => quote!(#left #(#tokens)* #right),
         })
+    }
+
+    /// As [`checked`](Self::checked), with no binary operator outside brackets.
+    fn checked_operand(&self, scope: &Scope) -> Result<TokenStream> {
+        let (Scope { support, kernel }, text) = (scope, self.to_string());
+        match &self.0[..] {
+            // The compiler checks a negative literal, whose digits alone may not fit its type.
+            [first, rest @ ..] if self.has(0, "-") && !Self(rest.to_vec()).is_literal() => {
+                let rest = Self(rest.to_vec()).checked(scope)?;
+                Ok(quote_spanned!(first.span()=> #support::negate(#kernel, #text, #rest)?))
+            }
+            [first, rest @ ..] if ["!", "&", "*"].iter().any(|it| self.has(0, it)) => {
+                let rest = Self(rest.to_vec()).checked(scope)?;
+                Ok(quote!(#first #rest))
+            }
+            _ => (0..self.0.len())
+                .map(|at| self.checked_token(at, scope))
+                .collect(),
+        }
     }
 
     fn checked_token(&self, at: usize, scope: &Scope) -> Result<TokenTree> {

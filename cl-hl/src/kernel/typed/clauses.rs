@@ -1,6 +1,6 @@
 //! What a declaration's expressions call: arithmetic that cannot wrap round, and their errors.
 
-use std::{any::type_name, fmt::Debug};
+use std::{any::type_name, fmt::Debug, ops::Neg};
 
 use crate::{Error, NdRange, Result};
 
@@ -16,6 +16,7 @@ pub trait Number: Copy + Debug {
     fn mul(self, other: Self) -> Option<Self>;
     fn div(self, other: Self) -> Option<Self>;
     fn rem(self, other: Self) -> Option<Self>;
+    fn neg(self) -> Option<Self>;
 
     fn shl(self, by: impl TryInto<u32>) -> Option<Self>
     where
@@ -39,24 +40,67 @@ pub trait Integer: Copy + PartialEq {
     fn shifted_right(self, by: u32) -> Option<Self>;
 }
 
+/// What `as` makes of a `V`. The compiler picks the rule, so it also holds for a type's alias.
+#[diagnostic::on_unimplemented(
+    message = "a declaration cannot cast `{V}` to `{Self}`",
+    note = "call a function for that"
+)]
+pub trait Cast<V>: Sized {
+    /// Gives `None` if an integer does not fit.
+    fn cast(value: V) -> Option<Self>;
+}
+
 macro_rules! numbers {
     ($integers:tt $floats:tt $($name:ident $checked:ident $operator:tt,)*) => {
-        numbers!(@integers $integers {$(
+        numbers!(@integers $integers {
+            $(
+                #[inline]
+                fn $name(self, other: Self) -> Option<Self> {
+                    self.$checked(other)
+                }
+            )*
+
             #[inline]
-            fn $name(self, other: Self) -> Option<Self> {
-                self.$checked(other)
+            fn neg(self) -> Option<Self> {
+                self.checked_neg()
             }
-        )*});
-        numbers!(@floats $floats {$(
+        });
+        numbers!(@floats $floats $integers $floats {
+            $(
+                #[inline]
+                fn $name(self, other: Self) -> Option<Self> {
+                    Some(self $operator other)
+                }
+            )*
+
             #[inline]
-            fn $name(self, other: Self) -> Option<Self> {
-                Some(self $operator other)
+            fn neg(self) -> Option<Self> {
+                Some(-self)
             }
-        )*});
+        });
     };
-    (@floats [$($float:ty),*] $body:tt) => {$(impl Number for $float $body)*};
+    (@floats [$($float:ty),*] $integers:tt $floats:tt $body:tt) => {$(
+        impl Number for $float $body
+        numbers!(@rounded $float, $integers);
+        numbers!(@rounded $float, $floats);
+    )*};
+    (@rounded $float:ty, [$($from:ty),*]) => {$(
+        impl Cast<$from> for $float {
+            #[inline]
+            fn cast(value: $from) -> Option<Self> {
+                Some(value as Self)
+            }
+        }
+    )*};
     (@integers [$($integer:ty),*] $body:tt) => {$(
         impl Number for $integer $body
+
+        impl<V: TryInto<Self>> Cast<V> for $integer {
+            #[inline]
+            fn cast(value: V) -> Option<Self> {
+                value.try_into().ok()
+            }
+        }
 
         impl Integer for $integer {
             #[inline]
@@ -97,13 +141,22 @@ pub fn compute<A: Number, B: Copy + Debug>(
     operator(left, right).ok_or_else(|| no_result(kernel, text, type_name::<A>(), &[&left, &right]))
 }
 
+/// Negates the operand of the expression `text`.
+///
+/// # Errors
+/// Fails if the result does not fit.
+#[inline]
+pub fn negate<A: Number + Neg>(kernel: &str, text: &str, value: A) -> Result<A> {
+    Number::neg(value).ok_or_else(|| no_result(kernel, text, type_name::<A>(), &[&value]))
+}
+
 /// Converts the value of the expression `text`.
 ///
 /// # Errors
 /// Fails if it does not fit.
 #[inline]
-pub fn convert<T, V: TryInto<T> + Copy + Debug>(kernel: &str, text: &str, value: V) -> Result<T> {
-    (value.try_into()).map_err(|_| no_result(kernel, text, type_name::<T>(), &[&value]))
+pub fn convert<T: Cast<V>, V: Copy + Debug>(kernel: &str, text: &str, value: V) -> Result<T> {
+    T::cast(value).ok_or_else(|| no_result(kernel, text, type_name::<T>(), &[&value]))
 }
 
 /// Converts what follows `over`, so that a wrong type is reported there.

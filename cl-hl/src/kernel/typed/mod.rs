@@ -13,7 +13,7 @@ pub mod __kernels {
     pub use cl_hl_macros::kernels as expand;
 
     pub use super::{
-        clauses::{Number, compute, convert, range, unmet},
+        clauses::{Number, compute, convert, negate, range, unmet},
         set::{Declared, KernelSet, Source},
         slice::{OrNull, check_readable},
     };
@@ -98,7 +98,8 @@ pub mod __kernels {
 /// In the expressions after `over`, `where` and `=`, a slice is a [`KernelSlice`]. The operators
 /// `+ - * / % << >>`, and `as` between integers, give an error where they would overflow, divide by zero
 /// or lose bits. They have no braces or closures, and cast no float or enum to an integer. For
-/// those call a function, which is plain Rust.
+/// those call a function. A function such as `pow` is plain Rust and can wrap round, as can a macro's
+/// arguments.
 ///
 /// # Safety
 /// For any arguments that meet its conditions, any settings and any generic arguments, each `safe`
