@@ -23,7 +23,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     let (support, name) = (block.support(), ident.to_string());
     let (bounds, arguments, _) = generics.split_for_impl();
     let types = generics.type_params().map(|it| &it.ident);
-    let (kept, kept_types): (Vec<_>, Vec<_>) = block.kept().unzip();
+    let kept_types = block.kept().map(|(_, of)| of);
 
     // An enum numbers the kernels, since `cfg` may leave some out.
     let (mut variants, mut methods) = (Vec::new(), Vec::new());
@@ -40,9 +40,8 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     Ok(quote! {
         #(#attributes)*
         #visibility struct #ident #generics {
-            __set: #support::KernelSet,
+            __set: #support::KernelSet<Self, (#(#kept_types,)*)>,
             __types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>,
-            #(#kept: #kept_types,)*
         }
 
         #when
@@ -61,7 +60,6 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
                     Self {
                         __set: ::core::clone::Clone::clone(&self.__set),
                         __types: ::core::marker::PhantomData,
-                        #(#kept: ::core::clone::Clone::clone(&self.#kept),)*
                     }
                 }
             }
@@ -82,8 +80,8 @@ impl Block {
         quote!(#root::__kernels)
     }
 
-    /// Lists the settings that some call needs, which become fields.
-    fn kept(&self) -> impl Iterator<Item = (&Ident, &syn::Type)> {
+    /// Lists the settings that some call needs, which its set keeps in a tuple.
+    pub(super) fn kept(&self) -> impl Iterator<Item = (&Ident, &syn::Type)> {
         let is_used = |ident| self.kernels.iter().any(|kernel| kernel.uses(ident));
         let all = self.settings.iter().map(|(ident, of)| (ident, of));
         all.filter(move |(ident, _)| is_used(ident))
@@ -96,7 +94,7 @@ impl Block {
             source,
             ..
         } = self;
-        let [context, program, set] = ["context", "program", "set"].map(local);
+        let [context, program, kernels, set] = ["context", "program", "kernels", "set"].map(local);
         let inputs = self.settings.iter().map(|(ident, of)| quote!(#ident: #of));
         let (inputs, support) = (quote!(#(#inputs),*), self.support());
         let (kept, kept_types): (Vec<_>, Vec<_>) = self.kept().unzip();
@@ -125,7 +123,8 @@ impl Block {
             /// Fails if the build does, or with a list of all that differs from the source.
             #[allow(dead_code)]
             #visibility fn new(#context: &#root::Context, #inputs) -> #root::Result<Self> {
-                Self::__checked(&Self::builder(#(#passed),*).build(#context)?, #(#kept),*)
+                let #program = Self::builder(#(#passed),*).build(#context)?;
+                unsafe { Self::__checked(&#program, #(#kept),*) }
             }
 
             /// Returns the source and options that `new` builds.
@@ -143,7 +142,7 @@ impl Block {
             /// What the block promises of its own source holds for this program, with these settings.
             #[allow(dead_code, unused_variables)]
             #visibility unsafe fn from_program(#program: &#root::Program, #inputs) -> #root::Result<Self> {
-                Self::__checked(#program, #(#kept),*)
+                unsafe { Self::__checked(#program, #(#kept),*) }
             }
 
             /// Returns the program.
@@ -153,12 +152,12 @@ impl Block {
             }
 
             #[allow(dead_code)]
-            fn __checked(#program: &#root::Program, #(#kept: #kept_types),*) -> #root::Result<Self> {
-                let #set = #support::KernelSet::new(#program, &[#(#declarations),*])?;
+            unsafe fn __checked(#program: &#root::Program, #(#kept: #kept_types),*) -> #root::Result<Self> {
+                let #kernels: &[(&str, &[#support::Declared])] = &[#(#declarations),*];
+                let #set = unsafe { #support::KernelSet::new(#program, #kernels, (#(#kept,)*)) }?;
                 ::core::result::Result::Ok(Self {
                     __set: #set,
                     __types: ::core::marker::PhantomData,
-                    #(#kept,)*
                 })
             }
         }

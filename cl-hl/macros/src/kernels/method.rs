@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Result, spanned::Spanned};
+use syn::{Index, Result, spanned::Spanned};
 
 use super::{
     clause::{Clause, Scope, is_integer},
@@ -29,12 +29,13 @@ impl Kernel {
 
         let given = self.parameters.iter().filter(|it| it.value.is_none());
         let inputs = given.map(|it| it.input(block));
-        let settings = block
-            .settings
-            .iter()
-            .map(|it| &it.0)
-            .filter(|it| self.uses(it));
-        let mut steps = quote!(#(let #settings = ::core::clone::Clone::clone(&self.#settings);)*);
+        let mut steps = TokenStream::new();
+        for (at, (setting, _)) in block.kept().enumerate() {
+            let at = Index::from(at);
+            let step =
+                quote!(let #setting = ::core::clone::Clone::clone(&self.__set.settings().#at););
+            steps.extend(self.uses(setting).then_some(step));
+        }
         for parameter in &self.parameters {
             steps.extend(parameter.borrow(block, self));
         }

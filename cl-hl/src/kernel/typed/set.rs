@@ -3,9 +3,12 @@
 //! A kernel object holds its arguments, so only one thread at a time may use it. Each thread looks
 //! in a chain of its own for one that is free, and adds one if there is none. Nothing waits.
 
-use std::sync::{
-    Arc, Mutex, OnceLock, TryLockError,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+use std::{
+    marker::PhantomData,
+    sync::{
+        Arc, Mutex, OnceLock, TryLockError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use crate::{
@@ -77,11 +80,26 @@ impl Declared {
     }
 }
 
-/// What a block's struct holds. Clones share their kernel objects.
-#[derive(Clone)]
-pub struct KernelSet {
+/// What the struct `Block` holds. Clones share their kernel objects.
+///
+/// The user's code can reach that struct's fields. So all that its promise rests on is in here, where
+/// safe code can neither change a part of it nor give it to another block.
+pub struct KernelSet<Block, Settings> {
     program: Program,
     functions: Arc<[Function]>,
+    settings: Settings,
+    block: PhantomData<fn() -> Block>,
+}
+
+impl<Block, Settings: Clone> Clone for KernelSet<Block, Settings> {
+    fn clone(&self) -> Self {
+        Self {
+            program: self.program.clone(),
+            functions: self.functions.clone(),
+            settings: self.settings.clone(),
+            block: PhantomData,
+        }
+    }
 }
 
 struct Function {
@@ -99,12 +117,8 @@ struct Instance {
     next: Link,
 }
 
-impl KernelSet {
-    /// Holds the declarations against the program.
-    ///
-    /// # Errors
-    /// Lists all that differs.
-    pub fn new(program: &Program, kernels: &[(&'static str, &[Declared])]) -> Result<Self> {
+impl Function {
+    fn all(program: &Program, kernels: &[(&'static str, &[Declared])]) -> Result<Arc<[Self]>> {
         let lists = kernels
             .iter()
             .map(|(_, list)| Vec::from_iter(list.iter().map(|it| it.0)));
@@ -112,14 +126,44 @@ impl KernelSet {
         program.check_declared(&Vec::from_iter(
             names.clone().zip(lists.iter().map(Vec::as_slice)),
         ))?;
-        let function = |name| Function {
+        let function = |name| Self {
             name,
             chains: [const { Link::new() }; CHAINS],
         };
+        Ok(names.map(function).collect())
+    }
+
+    #[cold]
+    fn add<'a>(&self, link: &'a Link, program: &Program) -> Result<&'a Instance> {
+        let (kernel, next) = (Mutex::new(program.kernel(self.name)?), Link::new());
+        Ok(link.get_or_init(|| Box::new(Instance { kernel, next })))
+    }
+}
+
+impl<Block, Settings> KernelSet<Block, Settings> {
+    /// Holds the declarations against the program.
+    ///
+    /// # Errors
+    /// Lists all that differs.
+    ///
+    /// # Safety
+    /// They are the block's declarations, and its promise holds for this program and these settings.
+    pub unsafe fn new(
+        program: &Program,
+        kernels: &[(&'static str, &[Declared])],
+        settings: Settings,
+    ) -> Result<Self> {
         Ok(Self {
             program: program.clone(),
-            functions: names.map(function).collect(),
+            functions: Function::all(program, kernels)?,
+            settings,
+            block: PhantomData,
         })
+    }
+
+    /// Returns the settings that the kernels' expressions use.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// Returns the program.
@@ -147,7 +191,7 @@ impl KernelSet {
         let mut kernel = loop {
             let instance = match link.get() {
                 Some(instance) => instance,
-                None => self.add(link, function.name)?,
+                None => function.add(link, &self.program)?,
             };
             match instance.kernel.try_lock() {
                 Ok(kernel) => break kernel,
@@ -158,12 +202,6 @@ impl KernelSet {
         };
         // SAFETY: the contract is the same.
         unsafe { kernel.launch(queue, range, args) }
-    }
-
-    #[cold]
-    fn add<'a>(&self, link: &'a Link, name: &str) -> Result<&'a Instance> {
-        let (kernel, next) = (Mutex::new(self.program.kernel(name)?), Link::new());
-        Ok(link.get_or_init(|| Box::new(Instance { kernel, next })))
     }
 }
 
