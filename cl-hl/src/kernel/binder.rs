@@ -30,6 +30,8 @@ pub(super) struct Accepted {
     element: usize,
     kind: Kind,
     pointer: Pointer,
+    /// The bits that must be clear in a pointer's address.
+    low_bits: u16,
 }
 
 /// What a pointer parameter has been given.
@@ -47,6 +49,7 @@ impl Accepted {
         element: 0,
         kind: Kind::Value,
         pointer: Pointer::Nothing,
+        low_bits: 0,
     };
 
     /// Whether a launch was stopped because it needs a new kernel object.
@@ -201,7 +204,7 @@ impl<'a> Binder<'a> {
         };
         let accepted = &mut self.accepted[self.index as usize];
         if accepted.element != element || accepted.kind != kind {
-            check(self.signature, self.index, kind, describe)?;
+            accepted.low_bits = check(self.signature, self.index, kind, describe, align_of::<T>())?;
             (accepted.element, accepted.kind) = (element, kind);
         }
         Ok(())
@@ -214,6 +217,22 @@ impl<'a> Binder<'a> {
         let accepted = &mut self.accepted[self.index as usize];
         if accepted.pointer != pointer {
             return accepted.change_pointer(pointer, self.queue);
+        }
+        Ok(())
+    }
+
+    /// Checks memory that does not start where the driver put it. A CPU faults on a vector that is
+    /// not aligned, and a GPU on any type.
+    #[inline(always)]
+    fn expect_aligned(&self, address: usize) -> Result<()> {
+        let low_bits = usize::from(self.accepted[self.index as usize].low_bits);
+        if address & low_bits != 0 {
+            return Err(refusals::misaligned(
+                self.signature,
+                self.index,
+                address,
+                low_bits + 1,
+            ));
         }
         Ok(())
     }
@@ -270,6 +289,7 @@ impl<'a> Binder<'a> {
     ) -> Result<()> {
         let (memory, offset) = (view.memory, view.bytes().start);
         self.expect_pointer::<T>(Pointer::Shared)?;
+        self.expect_aligned(memory.at(offset).addr())?;
         self.uses_shared(memory, access)?;
         if let Some(capture) = &mut self.capture {
             capture.note_pointer(self.index, memory.at(offset));
@@ -337,8 +357,11 @@ impl<'a> Binder<'a> {
             Access::Read => MemFlags::WRITE_ONLY,
             Access::Write => MemFlags::WRITE_ONLY | MemFlags::READ_ONLY,
         };
-        if view.flags().intersects(doubtful) {
-            refusals::check_flags(self.signature, self.index, view.flags())?;
+        if view.flags().intersects(doubtful | MemFlags::USE_HOST_PTR) {
+            self.expect_aligned(view.memory.host_address)?;
+            if view.flags().intersects(doubtful) {
+                refusals::check_flags(self.signature, self.index, view.flags())?;
+            }
         }
         self.uses(view.usage(access))?;
         let handle = if parent || view.whole {
@@ -386,7 +409,16 @@ fn add_sub_buffer<'a>(
     extras
 }
 
+/// Returns [`Accepted::low_bits`]. `align` is the Rust type's, which serves if the source's is unknown.
 #[cold]
-fn check(signature: &Signature, index: u32, kind: Kind, element: fn() -> Element) -> Result<()> {
-    signature.check(index as usize, kind, element())
+fn check(
+    signature: &Signature,
+    index: u32,
+    kind: Kind,
+    element: fn() -> Element,
+    align: usize,
+) -> Result<u16> {
+    signature.check(index as usize, kind, element())?;
+    let align = signature.alignment(index as usize).unwrap_or(align);
+    Ok(u16::try_from(align - 1).unwrap_or(u16::MAX))
 }

@@ -51,6 +51,15 @@ pub(super) fn same_as(signature: &Signature, index: u32, other: usize) -> Error 
     invalid(signature, index, &fault)
 }
 
+#[cold]
+pub(super) fn misaligned(signature: &Signature, index: u32, address: usize, align: usize) -> Error {
+    let fault = format!(
+        "is at {address:#x}, but its parameter's type is aligned to {align} bytes; start the view at a \
+         multiple of that, or give the `HostBuffer` storage that is so aligned, such as a `PinnedVec`"
+    );
+    invalid(signature, index, &fault)
+}
+
 /// Checks memory that is `WRITE_ONLY`, or is `READ_ONLY` and passed as `&mut`.
 #[inline(never)]
 pub(super) fn check_flags(signature: &Signature, index: u32, flags: MemFlags) -> Result<()> {

@@ -132,7 +132,11 @@ impl BufferBuilder {
             handle.map_err(|error| error.with_detail(format_args!("{bytes} bytes, {flags:?}")))?;
         #[cfg(feature = "tracing")]
         tracing::debug!(bytes, ?flags, "allocate");
-        Ok(Memory::new(handle, context, flags))
+        let mut memory = Memory::new(handle, context, flags);
+        if host_flag == MemFlags::USE_HOST_PTR {
+            memory.host_address = host.addr();
+        }
+        Ok(memory)
     }
 
     /// Makes a creating call with the terminated list of properties, if there are any. `feature`

@@ -32,6 +32,8 @@ pub struct Memory {
     handle: Held<cl_mem>,
     pub(crate) tracker: Tracker,
     pub(crate) flags: MemFlags,
+    /// The address of the host memory that it was created over, or 0.
+    pub(crate) host_address: usize,
     /// Whether it was made from a GL object. Drivers crash on a GL query about any other.
     is_from_gl: AtomicBool,
     /// Whether other code has had the handle, and may have commands on it that no tracker knows.
@@ -46,6 +48,7 @@ impl Memory {
             handle: Held::new(handle, context),
             tracker: Tracker::new(context),
             flags,
+            host_address: 0,
             is_from_gl: AtomicBool::new(false),
             has_escaped: AtomicBool::new(false),
             read_maps: ReadMaps::default(),
@@ -63,11 +66,15 @@ impl Memory {
                 ContextCore::of(info::mem::context(raw)?)?,
             )
         };
-        let memory = Self::new(handle, &context, flags);
+        let mut memory = Self::new(handle, &context, flags);
         if found != expected {
             return Err(Error::invalid(format!(
                 "the memory object is of type {found:?}, not {expected:?}"
             )));
+        }
+        if flags.contains(MemFlags::USE_HOST_PTR) {
+            // SAFETY: `memory` keeps the object alive.
+            memory.host_address = unsafe { info::mem::host_ptr(raw) }?.addr();
         }
         Ok(memory)
     }

@@ -18,20 +18,23 @@ pub(super) type Verdict = Result<(), String>;
 pub(super) struct Target {
     class: Class,
     pub(super) size: usize,
+    pub(super) align: usize,
 }
 
 impl Target {
     /// Gives `None` for `void`, and where the compiler has not said.
     pub(super) fn of(types: &Types, parameter: &Parameter) -> Option<Self> {
-        let (class, size) = match parameter.named_class() {
-            Some(class @ Class::BuiltIn(built_in)) => (class, built_in.size()),
-            Some(handle) => (handle, size_of::<usize>()),
+        let (class, size, align) = match parameter.named_class() {
+            Some(class @ Class::BuiltIn(built_in)) => (class, built_in.size(), built_in.size()),
+            Some(handle) => (handle, size_of::<usize>(), align_of::<usize>()),
             None => match types.get(parameter.alias()?) {
-                Answer::Known { class, size, .. } if size > 0 => (class, size.try_into().ok()?),
+                Answer::Known { class, size, place } if size > 0 => {
+                    (class, size.try_into().ok()?, place.max(1).try_into().ok()?)
+                }
                 _ => return None,
             },
         };
-        Some(Self { class, size })
+        Some(Self { class, size, align })
     }
 }
 
@@ -190,11 +193,7 @@ fn advice(
 fn judge_member(types: &Types, name: &str, member: &Member) -> Verdict {
     let field = &member.path[name.len() + 1..];
     let (class, size, offset) = match types.get(&member.path) {
-        Answer::Known {
-            class,
-            size,
-            offset,
-        } => (class, size, offset),
+        Answer::Known { class, size, place } => (class, size, place),
         Answer::Unknown => return Ok(()),
         Answer::Absent => {
             return Err(format!(

@@ -120,6 +120,12 @@ impl Signature {
             .filter_map(Parameter::alias)
     }
 
+    /// Returns what the address of the memory for the parameter at `index` must be a multiple of, if
+    /// that is known.
+    pub(crate) fn alignment(&self, index: usize) -> Option<usize> {
+        Some(fit::Target::of(&self.types, self.parameter(index)?)?.align)
+    }
+
     /// Checks that an argument fits the parameter at `index`, as far as that is known.
     ///
     /// For a struct that derives [`ClType`], this may run the compiler's front end once.

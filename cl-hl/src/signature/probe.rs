@@ -32,13 +32,15 @@ impl<'a> Probe<'a> {
         let mut numbers = Vec::new();
         for question in questions {
             let (name, path) = question.split_once('.').unwrap_or((question, ""));
-            numbers.push(match path {
-                "" => format!("CL_HL_SORT({name})"),
-                _ => format!("CL_HL_SORT(__typeof__((({name}*)0)->{path}))"),
-            });
-            numbers.extend(
-                has_offset(question).then(|| format!("__builtin_offsetof({name}, {path})")),
-            );
+            let (of, place) = match path {
+                "" => (name.to_owned(), format!("__alignof__({name})")),
+                _ => (
+                    format!("__typeof__((({name}*)0)->{path})"),
+                    format!("__builtin_offsetof({name}, {path})"),
+                ),
+            };
+            numbers.push(format!("CL_HL_SORT({of})"));
+            numbers.extend(has_place(question).then_some(place));
         }
         numbers.push("0".to_owned());
         Self { questions, numbers }
@@ -107,12 +109,12 @@ impl<'a> Probe<'a> {
         });
         let mut next = || numbers.next().unwrap_or(Err(Answer::Unknown));
         let mut answer = |question: &str| {
-            let (sort, offset) = (next(), if has_offset(question) { next() } else { Ok(0) });
+            let (sort, place) = (next(), if has_place(question) { next() } else { Ok(0) });
             let class = Class::all().nth((sort? % CLASSES) as usize);
             Ok(Answer::Known {
                 class: class.ok_or(Answer::Unknown)?,
                 size: sort? / CLASSES,
-                offset: offset?,
+                place: place?,
             })
         };
         let answers = self.questions.iter().map(|it| answer(it));
@@ -177,8 +179,8 @@ fn availability(class: Class) -> &'static str {
 }
 
 /// The first element of an array starts where the array does, and a vector's lane has no offset.
-fn has_offset(question: &str) -> bool {
-    question.contains('.') && !question.ends_with(']')
+fn has_place(question: &str) -> bool {
+    !question.ends_with(']')
 }
 
 /// Returns the number that the first array type in `text` stands for.

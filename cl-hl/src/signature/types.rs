@@ -25,12 +25,9 @@ pub(crate) enum Class {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Answer {
-    /// The offset is a member's, from the start of the outermost struct. The size of `void` is 0.
-    Known {
-        class: Class,
-        size: u64,
-        offset: u64,
-    },
+    /// The place is a type's alignment, or a member's offset from the start of the outermost struct.
+    /// The size of `void` is 0.
+    Known { class: Class, size: u64, place: u64 },
     /// The compiler knows no such type or member, or the type is incomplete.
     Absent,
     /// The compiler did not say, or the devices' compilers disagree.
@@ -173,26 +170,18 @@ impl Class {
 }
 
 impl Answer {
-    /// Returns its class's name, size and offset, as a saved program holds them.
+    /// Returns its class's name, size and place, as a saved program holds them.
     pub(crate) fn to_parts(self) -> (String, u64, u64) {
         match self {
-            Self::Known {
-                class,
-                size,
-                offset,
-            } => (class.name(), size, offset),
+            Self::Known { class, size, place } => (class.name(), size, place),
             Self::Absent => ("absent".to_owned(), 0, 0),
             Self::Unknown => ("unknown".to_owned(), 0, 0),
         }
     }
 
-    pub(crate) fn from_parts(name: &str, size: u64, offset: u64) -> Self {
+    pub(crate) fn from_parts(name: &str, size: u64, place: u64) -> Self {
         match Class::all().find(|class| class.name() == name) {
-            Some(class) => Self::Known {
-                class,
-                size,
-                offset,
-            },
+            Some(class) => Self::Known { class, size, place },
             None if name == "absent" => Self::Absent,
             None => Self::Unknown,
         }

@@ -20,7 +20,8 @@ use crate::{
 /// with memory of its own gets an upload now, and a download at the end. Use it as you would a
 /// [`Buffer`]. If it is dropped, the storage lives until the last command that uses it has ended.
 ///
-/// A driver may copy storage that is less aligned than its own buffers; CPU runtimes do not.
+/// A driver may copy storage that is less aligned than its own buffers; CPU runtimes do not. A
+/// launch refuses storage that is less aligned than its parameter's type.
 /// A [`PinnedVec`](crate::PinnedVec) is the fastest storage on every device.
 ///
 /// ```

@@ -135,6 +135,67 @@ fn write_only_and_unchecked_memory_must_be_declared() -> Result<()> {
 }
 
 #[test]
+fn memory_that_is_less_aligned_than_its_parameter_is_refused() -> Result<()> {
+    const SOURCE: &str = "
+    typedef struct { float8 lanes; } Wide;
+    typedef struct { float lanes[8]; } Plain;
+    kernel void vectors(global float8* x) { x[get_global_id(0)] += 1; }
+    kernel void wide(global Wide* x) { x[get_global_id(0)].lanes += 1; }
+    kernel void plain(global Plain* x) { x[get_global_id(0)].lanes[7] += 1; }";
+    kernels! {
+        // SAFETY: work-item i touches the ith eight floats.
+        unsafe struct Aligned = SOURCE {
+            safe fn vectors(x: &mut [vector::Float8]) over x.len();
+            safe fn wide(x: &mut [[f32; 8]]) over x.len();
+            safe fn plain(x: &mut [[f32; 8]]) over x.len();
+            #[cl(name = "vectors")]
+            safe fn floats(#[cl(unchecked)] x: &mut [f32]) over x.len() / 8;
+        }
+    }
+    /// Eight floats, from this index on.
+    struct Window(Box<[vector::Float8; 2]>, usize);
+    impl AsMut<[f32]> for Window {
+        fn as_mut(&mut self) -> &mut [f32] {
+            &mut bytemuck::cast_slice_mut(&mut *self.0)[self.1..][..8]
+        }
+    }
+    let f = setup();
+    let (kernels, queue) = (Aligned::new(&f.context)?, &f.queue);
+    let has_svm = offers(
+        Feature::CoarseSvm,
+        SharedKind::CoarseSvm.check(&f.device).is_ok(),
+    );
+    for start in [0, 1, 4, 8] {
+        let judge = |outcome: Result<()>, is_in_place: bool| match is_in_place && start % 8 != 0 {
+            true => drop(refused(outcome, &["(`x`)", "aligned to 32 bytes"])),
+            false => outcome.unwrap(),
+        };
+        let mut host = HostBuffer::new(queue, Window(Box::default(), start))?;
+        let is_in_place = host.flags()?.contains(MemFlags::USE_HOST_PTR);
+        judge(
+            kernels.vectors(queue, &mut host.as_view_mut().cast()?),
+            is_in_place,
+        );
+        judge(
+            kernels.wide(queue, &mut host.as_view_mut().cast()?),
+            is_in_place,
+        );
+        kernels.plain(queue, &mut host.as_view_mut().cast()?)?;
+        let runs = if is_in_place && start % 8 != 0 {
+            1.0
+        } else {
+            3.0
+        };
+        assert_eq!(host.into_inner(queue)?.as_mut()[7], runs);
+        if has_svm {
+            let mut shared = Shared::zeroed(queue, SharedKind::CoarseSvm, 16)?;
+            judge(kernels.floats(queue, &mut shared.slice_mut(start..)?), true);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_call_neither_waits_for_one_in_progress_nor_suffers_from_its_panic() -> Result<()> {
     let f = setup();
     let kernels = Kernels::new(&f.context)?;
