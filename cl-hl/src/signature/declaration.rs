@@ -74,10 +74,10 @@ impl Signature {
     /// A declared length counts elements, so each must be one of those that the kernel indexes.
     fn judge_size(&self, parameter: &Parameter, kind: Kind, element: Element) -> Verdict {
         let is_counted = matches!(kind, Kind::Pointer | Kind::Local) && element.is_checked;
-        match Target::of(&self.types, parameter) {
-            Some(Target { size, .. }) if is_counted && size != element.size => Err(format!(
-                "declare elements of {size} bytes, as `{}` has",
-                parameter.target()
+        let target = Target::of(&self.types, parameter);
+        match target.map(|it| it.size.saturating_mul(parameter.stride())) {
+            Some(size) if is_counted && size != element.size => Err(format!(
+                "declare elements of {size} bytes, as the source's have"
             )),
             _ => Ok(()),
         }

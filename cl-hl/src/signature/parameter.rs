@@ -98,11 +98,16 @@ impl Parameter {
     /// Returns the name of its value's, elements' or packets' type. An array has its element's.
     pub(super) fn target(&self) -> &str {
         let pointee = self.type_name.strip_suffix('*').unwrap_or(&self.type_name);
-        // A pointer to an array is reported as `__global float[4]*`.
-        let element = pointee.split('[').next().unwrap_or(pointee);
-        let spaces = ["__global ", "__constant ", "__local "];
-        let plain = spaces.iter().find_map(|it| element.strip_prefix(it));
-        plain.unwrap_or(element).trim()
+        without_space(pointee.split('[').next().unwrap_or(pointee)).trim()
+    }
+
+    /// Returns how many [targets](Self::target) one step of its pointer passes: more than 1 for an array.
+    pub(super) fn stride(&self) -> usize {
+        let lengths = self
+            .type_name
+            .split(['[', ']'])
+            .filter_map(|it| it.parse().ok());
+        lengths.fold(1, usize::saturating_mul)
     }
 
     /// Returns what the [target](Self::target) is, if the language itself gives it that name.
@@ -134,6 +139,13 @@ impl Parameter {
     }
 }
 
+/// A pointer to an array is reported with its address space, as `__global float[4]*`.
+fn without_space(type_name: &str) -> &str {
+    let spaces = ["__global ", "__constant ", "__local "];
+    let plain = spaces.iter().find_map(|it| type_name.strip_prefix(it));
+    plain.unwrap_or(type_name)
+}
+
 const SAMPLER: &str = "sampler_t";
 const DEVICE_QUEUE: &str = "queue_t";
 const IMAGE_TYPES: [(&str, MemObjectType); 8] = [
@@ -160,6 +172,6 @@ impl fmt::Display for Parameter {
             (_, AddressQualifier::Local) => "local ",
             _ => "",
         };
-        write!(f, "{prefix}{}", self.type_name)
+        write!(f, "{prefix}{}", without_space(&self.type_name))
     }
 }

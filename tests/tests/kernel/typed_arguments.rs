@@ -135,6 +135,27 @@ fn write_only_and_unchecked_memory_must_be_declared() -> Result<()> {
 }
 
 #[test]
+fn a_pointer_to_an_array_counts_whole_arrays() -> Result<()> {
+    const SOURCE: &str =
+        "kernel void last(global int (*x)[2][2]) { x[get_global_id(0)][1][1] = 1; }";
+    kernels! {
+        // SAFETY: work-item i touches element i.
+        unsafe struct Arrays<T> = SOURCE {
+            safe fn last(x: &mut [T]) over x.len();
+        }
+    }
+    let f = setup();
+    refused(
+        Arrays::<i32>::new(&f.context),
+        &["`global int", "elements of 16 bytes"],
+    );
+    let mut x = Buffer::from_slice(&f.queue, &[[[0; 2]; 2]; 2])?;
+    Arrays::new(&f.context)?.last(&f.queue, &mut x)?;
+    assert_eq!(f.queue.read_to_vec(&x)?, [[[0, 0], [0, 1]]; 2]);
+    Ok(())
+}
+
+#[test]
 fn memory_that_is_less_aligned_than_its_parameter_is_refused() -> Result<()> {
     const SOURCE: &str = "
     typedef struct { float8 lanes; } Wide;
