@@ -119,6 +119,12 @@ fn write_only_and_unchecked_memory_must_be_declared() -> Result<()> {
         &["`out`", "WRITE_ONLY", "write_only"],
     );
 
+    let unreadable = sink.from_slice(&f.queue, &[0u8; 4])?;
+    refused(
+        kernels.bits(&f.queue, &mut bits, &unreadable),
+        &["`from`", "WRITE_ONLY"],
+    );
+
     let bytes = Buffer::from_slice(&f.queue, &1f32.to_ne_bytes())?;
     kernels.bits(&f.queue, &mut bits, &bytes)?;
     assert_eq!(f.queue.read_to_vec(&bits)?, [1f32.to_bits()]);

@@ -164,6 +164,7 @@ impl Parameter {
             false => quote!(#root::AsKernelSlice::as_kernel_slice),
         };
         let (borrowed, lent) = match slice.is_optional {
+            true if slice.is_mutable => (quote!(#ident.map(#borrow)), quote!(#ident.as_deref())),
             true => (quote!(#ident.map(#borrow)), quote!(#ident.as_ref())),
             false => (
                 quote!(#borrow(#ident)),
@@ -171,7 +172,7 @@ impl Parameter {
             ),
         };
         let (support, name, own) = (block.support(), &kernel.name, &self.options.name);
-        let is_read = kernel.is_safe && slice.is_mutable && !self.options.write_only;
+        let is_read = kernel.is_safe && !self.options.write_only;
         let check = is_read.then(|| quote!(#support::check_readable(#name, #own, #lent)?;));
         Some(quote!(let #ident = #borrowed; #check))
     }

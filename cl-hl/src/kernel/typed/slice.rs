@@ -191,17 +191,13 @@ impl<A: Bind> Bind for OrNull<A> {
     }
 }
 
-/// Checks memory that a safe kernel may read as well as write.
+/// Checks memory that a safe kernel may read.
 ///
 /// # Errors
 /// Fails if it is `WRITE_ONLY`, since reading that is undefined.
 #[inline]
-pub fn check_readable<T>(
-    kernel: &str,
-    name: &str,
-    slice: Option<&KernelSliceMut<T>>,
-) -> Result<()> {
-    match slice.map(|it| &it.0.0) {
+pub fn check_readable<T>(kernel: &str, name: &str, slice: Option<&KernelSlice<T>>) -> Result<()> {
+    match slice.map(|it| &it.0) {
         Some(Elements::Buffer(view)) if view.flags().contains(MemFlags::WRITE_ONLY) => {
             Err(unreadable(kernel, name))
         }
@@ -213,6 +209,6 @@ pub fn check_readable<T>(
 fn unreadable(kernel: &str, name: &str) -> Error {
     Error::invalid(format!(
         "kernel `{kernel}` may read `{name}`, but that is WRITE_ONLY; create it without that flag, \
-         or declare the parameter `#[cl(write_only)]`"
+         or if the kernel only writes it, declare the parameter `#[cl(write_only)]`"
     ))
 }
