@@ -7,6 +7,11 @@ use syn::{
     parse_quote, spanned::Spanned,
 };
 
+/// Those that can be part of a type. A compiler takes `int local;` for a type that declares no field, and
+/// only warns.
+const KEYWORDS: &str = "global local constant private generic kernel read_only write_only read_write \
+    const volatile restrict signed unsigned char short int long half float double bool void";
+
 pub(crate) fn derive(input: DeriveInput) -> Result<TokenStream> {
     let ident = &input.ident;
     let refuse = |reason| Err(Error::new(ident.span(), reason));
@@ -115,7 +120,7 @@ impl Settings {
             && name
                 .chars()
                 .all(|it| it.is_ascii_alphanumeric() || it == '_');
-        if !is_identifier {
+        if !is_identifier || KEYWORDS.split(' ').any(|it| it == name) {
             let advice = "give one with `#[cl(name = \"…\")]`";
             let reason = format!("{name:?} is not an identifier of OpenCL C; {advice}");
             return Err(Error::new(span, reason));
