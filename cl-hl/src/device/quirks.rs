@@ -120,6 +120,10 @@ quirks! {
     caches_builds: Pocl(..) | Nvidia,
     /// That cache is not known to notice a change to an included file.
     cache_ignores_includes: Nvidia,
+    /// A word of the compiler's options that is no option crashes the process.
+    stray_option_crashes: Oclgrind | Rusticl,
+    /// The compiler's options are split at every space, even one in quotes.
+    splits_quoted_options: Rusticl,
     /// A kernel's name of over 250 bytes aborts the process or overruns the heap.
     long_kernel_names_crash: Pocl(..7, _) | Nvidia,
     /// Listing the kernels of a program overruns the heap if a name is long.

@@ -13,6 +13,7 @@ use super::{
     compilation::Compilation,
     options::Options,
     source::{Part, Source, string_literal},
+    work_arounds::check_options,
 };
 use crate::{ClType, Context, Result, signature::alias_declaration};
 
@@ -164,6 +165,7 @@ impl ProgramBuilder {
 
     fn prepare(&self, context: &Context) -> Result<Arc<Compilation>> {
         let mut options = Options::parse(&self.options)?;
+        check_options(&context.core, &options)?;
         if let Some(Version { major, minor, .. }) = self.language {
             let needed = Version::new(major, minor);
             (context.core).require_version("this version of OpenCL C", needed)?;

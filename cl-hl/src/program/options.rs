@@ -46,7 +46,12 @@ impl Options {
             match word.strip_prefix("-I") {
                 Some("") => options.folders.push(unquote(operand()?)),
                 Some(folder) => options.folders.push(unquote(folder)),
-                None if word == "-D" => options.words.push(format!("-D {}", operand()?)),
+                None if word == "-D" || word == "-U" => {
+                    let name = operand()?;
+                    // Rusticl aborts on a name of one letter that stands alone.
+                    let gap = if name.len() == 1 { "" } else { " " };
+                    options.words.push([word, gap, name].concat());
+                }
                 None => options.words.push(word.to_owned()),
             }
         }

@@ -2,7 +2,7 @@
 
 use std::{fs::File, path::Path};
 
-use super::driver::log_of;
+use super::{driver::log_of, options::Options};
 use crate::{Device, Error, Result, context::ContextCore, util::at_most};
 
 /// Before version 7, PoCL names files after a kernel, and aborts if such a name is too long.
@@ -10,6 +10,29 @@ pub(super) fn check_kernel_name(context: &ContextCore, name: &str) -> Result<()>
     if context.quirks.long_kernel_names_crash {
         let what = "the length of a kernel's name on this driver";
         at_most(what, name.len() as u128, 250)?;
+    }
+    Ok(())
+}
+
+/// Oclgrind and Rusticl take a word that is no option for a second file to compile, and crash.
+pub(super) fn check_options(context: &ContextCore, options: &Options) -> Result<()> {
+    let mut is_operand = false;
+    for word in &options.words {
+        let is_stray = !is_operand && (word == "-" || !word.starts_with('-'));
+        let value = ["-D ", "-U "].iter().find_map(|it| word.strip_prefix(it));
+        let has_space = value
+            .unwrap_or(word)
+            .contains(|it: char| it.is_ascii_whitespace());
+        if (is_stray && context.quirks.stray_option_crashes)
+            || (has_space && context.quirks.splits_quoted_options)
+        {
+            return Err(Error::invalid(format!(
+                "this driver cannot take `{word}` as an option; use `define` for a macro whose value \
+                 has a space"
+            )));
+        }
+        // As `-include` and `-isystem` have.
+        is_operand = !is_operand && (word.starts_with("-i") || word == "-x");
     }
     Ok(())
 }

@@ -97,6 +97,24 @@ fn text_that_would_spill_over_is_refused() {
 }
 
 #[test]
+fn options_that_would_crash_a_driver_are_mended_or_refused() {
+    let f = setup();
+    let build = |options: &str| {
+        let source = "kernel void f(global int* x) { *x = N; }";
+        Program::builder(source).options(options).build(&f.context)
+    };
+    build("-D N").unwrap();
+    if f.device.quirks().stray_option_crashes {
+        refused(build("-DN=1 cl-mad-enable"), &["`cl-mad-enable`"]);
+        refused(build("-DN=1 -"), &["`-`"]);
+        build("-U N -D N=1").unwrap();
+    }
+    if f.device.quirks().splits_quoted_options {
+        refused(build("-D N=\"1 + 1\""), &["1 + 1", "`define`"]);
+    }
+}
+
+#[test]
 fn a_nul_is_refused_with_its_position() {
     let on = setup();
     let builder = || Program::builder("kernel void f() {}").define("PADDING", 1);
