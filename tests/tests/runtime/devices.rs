@@ -1,7 +1,7 @@
 //! Platforms and devices on a real runtime, and on a machine without one.
 
 use std::collections::HashSet;
-use std::{env, fs, thread};
+use std::thread;
 
 use cl_hl::cl_core::cl_sys::{self, ext};
 use cl_hl::cl_core::types::{AffinityDomain, DeviceType};
@@ -37,7 +37,7 @@ fn a_library_that_is_not_opencl_is_refused() {
 #[cfg(target_os = "linux")]
 fn a_loader_with_no_driver_lists_nothing_and_best_says_what_to_install() {
     let vendors = concat!(env!("CARGO_TARGET_TMPDIR"), "/no-vendors");
-    fs::create_dir_all(vendors).unwrap();
+    std::fs::create_dir_all(vendors).unwrap();
     child::run(
         &[("OCL_ICD_VENDORS", vendors), ("OCL_ICD_FILENAMES", "")],
         || {
