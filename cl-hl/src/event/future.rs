@@ -14,8 +14,8 @@ use crate::{
     util::{Map, lock},
 };
 
-/// About the cost of waking a task through the callback thread.
-const WAKING: Duration = Duration::from_micros(50);
+/// From here on, waking a task through the callback thread adds little to a command's time.
+const WATCHING: Duration = Duration::from_micros(100);
 
 /// What the tasks that await an event share.
 #[derive(Default)]
@@ -43,7 +43,7 @@ impl Event {
         notifier::watch(self, Box::new(callback))
     }
 
-    /// On the first poll of a command, watches it for as long as waking a task would take.
+    /// On the first poll of a command, watches it for a moment.
     fn ends_at_once(&self) -> Result<bool> {
         let is_first = matches!(*lock(&self.0.watch), Watch::Idle);
         if !is_first || self.queue_core().is_none() || !self.0.context.runs_freely() {
@@ -51,7 +51,7 @@ impl Event {
         }
         self.flush()?;
         let begun = Instant::now();
-        while begun.elapsed() < WAKING {
+        while begun.elapsed() < WATCHING {
             if self.has_ended()? {
                 return Ok(true);
             }
@@ -72,7 +72,7 @@ impl Event {
 }
 
 /// Resolves as [`Event::wait`] returns, on any executor. The first poll flushes the queue, and
-/// watches the command for up to 50 µs.
+/// watches the command for up to 100 µs.
 impl Future for Event {
     type Output = Result<()>;
 
