@@ -14,6 +14,8 @@ const LANES: usize = 3;
 /// The default chunk lies between these sizes in bytes, if the devices have the memory.
 const MIN_CHUNK: usize = 1 << 20;
 const MAX_CHUNK: usize = 64 << 20;
+/// One lane overlaps nothing, so its chunks only bound the memory, and larger ones copy faster.
+const LONE_CHUNK: usize = 256 << 20;
 /// On one device, smaller chunks can cost more than their overlap saves.
 const OVERLAPPED_CHUNK: usize = 16 << 20;
 /// Nothing overlaps with the first upload and the last download, so each is a small share.
@@ -131,7 +133,7 @@ impl<'a> Stream<'a> {
     }
 
     /// Sets the elements in a chunk. The default is a power of two that suits the data and the
-    /// devices, of at most 64 MiB.
+    /// devices, of at most 64 MiB, or 256 MiB for a single lane.
     pub fn chunk_len(mut self, len: usize) -> Self {
         self.chunk_len = Some(len);
         self
@@ -224,7 +226,9 @@ impl<'a> Stream<'a> {
         let one_device = (lanes.iter()).all(|lane| lane.queue.device() == lanes[0].queue.device());
         let bytes = if !one_device {
             share.clamp(MIN_CHUNK, MAX_CHUNK)
-        } else if lanes.len() > 1 && total * element >= MAX_CHUNK {
+        } else if lanes.len() == 1 {
+            LONE_CHUNK
+        } else if total * element >= MAX_CHUNK {
             share.clamp(OVERLAPPED_CHUNK, MAX_CHUNK)
         } else {
             MAX_CHUNK
