@@ -187,6 +187,26 @@ fn a_change_of_queue_costs_a_marker_a_flush_and_a_barrier_once() -> Result<()> {
 }
 
 #[test]
+fn queues_that_take_turns_to_write_need_one_marker_in_all() -> Result<()> {
+    let driver = Driver::new(trusted());
+    let f = Fixture::scripted(&driver)?;
+    let (second, mut buffer) = (Queue::new(&f.context)?, Buffer::<u8>::zeroed(&f.queue, 4)?);
+    driver.take_calls();
+    for queue in [&second, &f.queue].repeat(3) {
+        queue.fill(&mut buffer, 1)?;
+    }
+    let calls = driver.take_calls();
+    let markers = calls.iter().filter(|it| it.ends_with("WithWaitList"));
+    assert_eq!(markers.count(), 1);
+    // Once the memory stays, a command is one call again.
+    f.queue.fill(&mut buffer, 2)?;
+    driver.take_calls();
+    f.queue.fill(&mut buffer, 3)?;
+    assert_eq!(driver.calls(), ["clEnqueueFillBuffer"]);
+    Ok(())
+}
+
+#[test]
 fn where_callbacks_spin_a_future_is_polled_instead() -> Result<()> {
     let driver = Driver::new(Config {
         name: "NVIDIA CUDA".into(),
