@@ -103,11 +103,10 @@ impl Recipe {
         if can_divide_exactly(context)? {
             builder = builder.options("-cl-fp32-correctly-rounded-divide-sqrt");
         }
-        // Our cache takes no program that both pastes tokens and hides warnings.
-        match self.device.quirks().caches_builds {
-            true => builder.options("-w").build(context),
-            false => builder.cached().build(context),
+        if !self.device.quirks().caches_builds {
+            builder = builder.cached();
         }
+        builder.build(context)
     }
 
     fn source(&self, shape: Shape) -> String {

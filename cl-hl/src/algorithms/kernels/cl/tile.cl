@@ -7,6 +7,8 @@
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
+// Some drivers print warnings, and the option that hides them would keep a program out of the cache.
+#pragma clang diagnostic ignored "-Weverything"
 // Each operation is rounded, as in Rust.
 #pragma OPENCL FP_CONTRACT OFF
 
