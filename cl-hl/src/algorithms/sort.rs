@@ -214,6 +214,7 @@ fn enqueue(
     }
     let family = Family::Sort {
         is_float: digits.is_float,
+        is_long: len > 1 << 31,
         value_size,
     };
     let plan = Plan::get(queue, family, keys.size, &Formula::default())?;

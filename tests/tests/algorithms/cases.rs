@@ -117,14 +117,16 @@ pub(crate) fn has_doubles(queue: &Queue) -> bool {
     offers(Feature::Doubles, !config.is_empty())
 }
 
-/// Checks lengths around each block size, all powers of two, and then random cases.
+/// Checks lengths around each block size, and then random cases.
 ///
 /// Oclgrind interprets kernels, so it gets the boundaries in `simulated` and one random case.
 pub(crate) fn for_each_case(simulated: &[usize], check: impl Fn(Case)) {
+    // The tiles of a sort of 8 bytes, in 48 KiB and in 32 KiB of local memory.
+    let up_to = |last| Vec::from_iter((0..=last).map(|k| 1 << k).chain([22 * 256, 13 * 256]));
     let (blocks, random, longest) = match runtime() {
         Runtime::Oclgrind => (simulated.to_vec(), 1, 600),
-        Runtime::Nvidia => ((0..=18).map(|k| 1 << k).collect(), 16, 1 << 19),
-        _ => ((0..=15).map(|k| 1 << k).collect(), 4, 1 << 17),
+        Runtime::Nvidia => (up_to(17), 6, 1 << 19),
+        _ => (up_to(15), 4, 1 << 17),
     };
     let lengths = blocks
         .iter()

@@ -209,7 +209,7 @@ fn pairs_with_equal_keys_keep_their_order() {
     }
     for_each_shape(|queue| {
         check::<u32, u32>(queue, &[]);
-        check::<f32, i64>(queue, &[2048]);
+        check::<f32, i64>(queue, &[13 * 256]);
         check::<f64, f32>(queue, &[]);
     });
 }

@@ -36,6 +36,8 @@ pub(crate) enum Family {
     Histogram(usize),
     Sort {
         is_float: bool,
+        /// Whether a place, with a tile's padding, may need over 32 bits.
+        is_long: bool,
         value_size: Option<usize>,
     },
 }
@@ -182,13 +184,14 @@ impl Recipe {
             Family::Histogram(near_bins) => define("NEAR_BINS", &near_bins),
             Family::Sort {
                 is_float,
+                is_long,
                 value_size,
             } => {
                 total = u64::TYPE;
                 switches.extend(is_float.then_some("FLOAT"));
                 switches.extend(value_size.map(|_| "PAIRS"));
                 define("VALUE", &value_size.map_or(out, Type::dividing).name());
-                define("WINDOW", &4);
+                define("PLACE", &if is_long { "ulong" } else { "uint" });
             }
             Family::Assign | Family::Gather => {}
         }

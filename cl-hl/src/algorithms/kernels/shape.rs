@@ -46,11 +46,11 @@ impl Shape {
         let (lanes, rows) = match recipe.family {
             Family::Sort { value_size, .. } => {
                 let size = recipe.size.max(value_size.unwrap_or(0));
-                // Beside the stage: the warps' counts, the distances and the exchange.
-                let fixed = (group / WARP * 4 + 8) * DIGITS + (group + 16) * 8;
+                // Beside the stage: the distances and the exchange.
+                let fixed = 8 * (DIGITS + 16 + if nvidia { 0 } else { group });
                 let fitting = (local - fixed) / (group * size);
                 // The longer the tile, the longer the runs of one digit that are written together.
-                (1, 1 << fitting.min(if nvidia { 32 } else { 16 }).ilog2())
+                (1, fitting.min(if nvidia { 32 } else { 16 }))
             }
             Family::Compact => (1, 32),
             _ => runs(recipe, nvidia),

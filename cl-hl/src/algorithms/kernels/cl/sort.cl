@@ -8,7 +8,7 @@
 //   tile then posts its own counts, and adds up those of the tiles before it.
 //
 // Keys travel as OUT, and with IS_PAIRS the values as VALUE. A key's unsigned order is the wanted one
-// once `flip` has been XORed into it.
+// once `flip` has been XORed into it. PLACE holds any place in the output.
 
 #define DIGITS 256
 #define SIGN_BIT ((OUT)1 << (8 * sizeof(OUT) - 1))
@@ -33,22 +33,57 @@
 #define MY_DIGITS ((uint)get_local_id(0) * SHARE)
 #define EACH_DIGIT(d) UNROLL for (uint d = 0; d < SHARE; d++)
 
-// Returns how many keys of this digit the warp has met before this one, and counts this row in.
-// `lanes` is all zeros between calls.
-INLINE uint rank_in_warp(uint digit, local uint counts[DIGITS], local uint lanes[DIGITS]) {
-    const uint me = 1u << MY_LANE;
-    atomic_or(lanes + digit, me);
+// A warp's part of local memory while it ranks its keys. It starts as zeros.
+typedef struct {
+    // For each digit, its count, and later its next position on the stage.
+    uint next[DIGITS];
+#if !NVIDIA
+    // For each digit, the lanes that hold it in this row.
+    uint lanes[DIGITS];
+#endif
+} Ranking;
+
+// Returns the position of this lane's key, and moves its digit's past the warp's row of keys.
+INLINE uint rank_in_warp(uint digit, local Ranking* ranking) {
+#if NVIDIA
+    uint peers = ~0u;
+    UNROLL for (uint bit = 1; bit < DIGITS; bit *= 2) {
+        uint same;
+        __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1;"
+                         "@!p not.b32 %0, %0; }" : "=r"(same) : "r"(digit & bit));
+        peers &= same;
+    }
+#else
+    atomic_or(ranking->lanes + digit, 1u << MY_LANE);
     warp_barrier();
-    const uint peers = lanes[digit];
-    const uint earlier = counts[digit], below = popcount(peers & (me - 1));
+    const uint peers = ranking->lanes[digit];
+#endif
+    const uint position = ranking->next[digit] + popcount(peers & ((1u << MY_LANE) - 1));
     warp_barrier();
-    if (below == 0) {
-        counts[digit] = earlier + popcount(peers);
-        lanes[digit] = 0;
+    if (peers >> MY_LANE == 1) {
+        ranking->next[digit] = position + 1;
+#if !NVIDIA
+        ranking->lanes[digit] = 0;
+#endif
     }
     warp_barrier();
-    return earlier + below;
+    return position;
 }
+
+// Hides where a value came from, so that the compiler spends no registers on keeping its parts, or
+// what it has computed from it.
+INLINE uint anew(uint value) {
+#if NVIDIA
+    __asm__ volatile("" : "+r"(value));
+#endif
+    return value;
+}
+
+// Numbers of `bits` bits, packed so that they take few registers. Each is put once.
+#define PACKED(name, bits) uint name[(ITEMS * bits + 31) / 32] = {0}
+#define PUT(name, bits, i, number) \
+    name[i * bits / 32] = anew(name[i * bits / 32] | (number) << (i * bits % 32))
+#define GET(name, bits, i) (name[i * bits / 32] >> (i * bits % 32) & ((1u << bits) - 1))
 #endif
 
 #if NVIDIA
@@ -63,12 +98,14 @@ INLINE uint rank_in_warp(uint digit, local uint counts[DIGITS], local uint lanes
 #define END_PLACE ((2 * pass + 2) << 56)
 #define NUMBER(post) ((post) & (((ulong)1 << 56) - 1))
 
+// The posts that are read at once.
+#define WINDOW 2
+
 // Returns the place after the keys of one digit in the tiles before this one, which is not the
 // first. The first posts only its end, so the walk stops there at the latest.
 INLINE ulong earlier_keys(global ulong* column, uint tile, ulong pass) {
     ulong place = 0;
     while (tile > 0) {
-        // Several reads are in flight at once.
         ulong posts[WINDOW];
         UNROLL for (uint w = 0; w < WINDOW; w++) {
             posts[w] = w < tile ? peek_word(column + (ulong)(tile - 1 - w) * DIGITS) : 0;
@@ -135,7 +172,7 @@ kernel void scatter(global OUT* to_keys, ulong to_keys_start, global const OUT* 
                     ulong keys_start, global VALUE* to_values, ulong to_values_start,
                     global const VALUE* values, ulong values_start, global ulong* table,
                     ulong pass, ulong flip, ulong wide_shift, ulong wide_mask, ulong len) {
-    const uint shift = wide_shift, mask = (uchar)wide_mask;
+    uint shift = wide_shift, mask = (uchar)wide_mask;
 #if NVIDIA
     local uint ticket;
     const ulong tile = take_ticket(table + pass, &ticket);
@@ -166,16 +203,16 @@ kernel void scatter(global OUT* to_keys, ulong to_keys_start, global const OUT* 
 #else
     // The tile is sorted in local memory first, so that neighbours write to neighbouring places.
     local union {
-        uint lanes[WARPS][DIGITS];
+        Ranking warps[WARPS];
         OUT keys[ROUND];
 #ifdef IS_PAIRS
         VALUE values[ROUND];
 #endif
     } stage;
-    local uint counts[WARPS][DIGITS];
     local Exchange exchange;
     // For each digit, what to add to a position on the stage to get a place in the output.
-    local ulong distances[DIGITS];
+    local PLACE distances[DIGITS];
+    local Ranking* const ranking = stage.warps + MY_WARP;
 
     ulong starts[SHARE];
     Total all;
@@ -193,22 +230,21 @@ kernel void scatter(global OUT* to_keys, ulong to_keys_start, global const OUT* 
     EACH_DIGIT(d) starts[d] = CELL(MY_DIGITS + d);
 #endif
     UNROLL for (uint d = 0; d < DIGITS; d += WARP) {
-        counts[MY_WARP][d + MY_LANE] = 0;
-        stage.lanes[MY_WARP][d + MY_LANE] = 0;
+        ranking->next[d + MY_LANE] = 0;
+#if !NVIDIA
+        ranking->lanes[d + MY_LANE] = 0;
+#endif
     }
     warp_barrier();
-
-    uint ranks[ITEMS];
-    EACH_ITEM(i, length) {
-        ranks[i] = rank_in_warp(DIGIT(mine[i]), counts[MY_WARP], stage.lanes[MY_WARP]);
-    }
+    // Counting comes before ranking, so that later tiles get the counts early.
+    EACH_ITEM(i, length) atomic_inc(ranking->next + DIGIT(mine[i]));
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Scan the counts, by digit and then by warp, into positions on the stage.
     uint own[SHARE], positions[SHARE], position = 0;
     EACH_DIGIT(d) {
         own[d] = 0;
-        UNROLL for (uint w = 0; w < WARPS; w++) own[d] += counts[w][MY_DIGITS + d];
+        UNROLL for (uint w = 0; w < WARPS; w++) own[d] += stage.warps[w].next[MY_DIGITS + d];
         position += own[d];
 #if NVIDIA
         if (tile > 0) post_word(POSTS + tile * DIGITS + MY_DIGITS + d, OWN_COUNT | own[d]);
@@ -218,17 +254,18 @@ kernel void scatter(global OUT* to_keys, ulong to_keys_start, global const OUT* 
     EACH_DIGIT(d) {
         positions[d] = position;
         UNROLL for (uint w = 0; w < WARPS; w++) {
-            const uint here = counts[w][MY_DIGITS + d];
-            counts[w][MY_DIGITS + d] = position;
+            const uint here = stage.warps[w].next[MY_DIGITS + d];
+            stage.warps[w].next[MY_DIGITS + d] = position;
             position += here;
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    EACH_ITEM(i, length) {
-        ranks[i] += counts[MY_WARP][DIGIT(mine[i])];
-        stage.keys[ranks[i]] = mine[i];
-    }
+    shift = anew(shift);
+    PACKED(ranks, 16);
+    EACH_ITEM(i, length) PUT(ranks, 16, i, rank_in_warp(DIGIT(mine[i]), ranking));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH_ITEM(i, length) stage.keys[GET(ranks, 16, i)] = mine[i];
 #ifdef IS_PAIRS
     LOAD(VALUE, my_values, values, length, 0)
 #endif
@@ -242,23 +279,25 @@ kernel void scatter(global OUT* to_keys, ulong to_keys_start, global const OUT* 
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    PACKED(digits, 8);
     EACH_ITEM(i, length) {
         const uint at = i * GROUP + get_local_id(0);
         const OUT key = stage.keys[at];
-        const ulong place = distances[DIGIT(key)] + at;
-        if (place < len) to_keys[place] = key;
-        // A rank has 16 bits, so the digit that this position's value will need fits above it.
-        ranks[i] |= DIGIT(key) << 16;
+        const PLACE place = distances[DIGIT(key)] + at;
+        if (place < (PLACE)len) to_keys[place] = key;
+#ifdef IS_PAIRS
+        PUT(digits, 8, i, DIGIT(key));
+#endif
     }
 
 #ifdef IS_PAIRS
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_ITEM(i, length) stage.values[ranks[i] & 0xffff] = my_values[i];
+    EACH_ITEM(i, length) stage.values[GET(ranks, 16, i)] = my_values[i];
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_ITEM(i, length) {
         const uint at = i * GROUP + get_local_id(0);
-        const ulong place = distances[ranks[i] >> 16] + at;
-        if (place < len) to_values[place] = stage.values[at];
+        const PLACE place = distances[GET(digits, 8, i)] + at;
+        if (place < (PLACE)len) to_values[place] = stage.values[at];
     }
 #endif
 #endif
