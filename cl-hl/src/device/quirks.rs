@@ -137,6 +137,8 @@ quirks! {
     log_names_input_cl: Oclgrind,
     /// Once a parameter has been given SVM, that kernel object fails a launch with a buffer for it.
     svm_argument_sticks: Nvidia,
+    /// On llvmpipe, a work-item leaves its loops early once it has made 65,535 iterations in all.
+    cuts_loops_short: Rusticl,
     /// Kernels may hold inline PTX.
     compiles_ptx: Nvidia,
 

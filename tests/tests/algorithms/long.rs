@@ -49,6 +49,7 @@ fn check_totals_of_totals(queue: &Queue) {
     // Oclgrind would take minutes to reach a second level.
     let lengths: &[usize] = match runtime() {
         Runtime::Oclgrind => &[6145],
+        Runtime::Rusticl => &[(1 << 22) + 1],
         Runtime::Nvidia => &[
             1 << 22,
             (1 << 22) + 1,

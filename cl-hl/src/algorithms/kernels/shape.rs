@@ -39,7 +39,8 @@ impl Shape {
             nvidia &= is_recent_nvidia(device)?;
         }
         let is_gpu = recipe.device.device_type()?.contains(DeviceType::GPU);
-        if !is_gpu || limit < WARP || local < LEAST_LOCAL {
+        let wants_groups = is_gpu || recipe.device.quirks().cuts_loops_short;
+        if !wants_groups || limit < WARP || local < LEAST_LOCAL {
             return Ok(Self::serial(recipe.family));
         }
         let group = 1 << limit.ilog2();
