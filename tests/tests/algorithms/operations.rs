@@ -67,6 +67,7 @@ macro_rules! integers {
                     a << b => a.wrapping_shl(b as u32);
                     a >> b => a.wrapping_shr(b as u32);
                     -a => a.wrapping_neg();
+                    a - (a + b) => a.wrapping_sub(a.wrapping_add(b));
                     100 - a => Self::wrapping_sub(100, a);
                     a.abs() => i128::from(a).unsigned_abs() as Self;
                     a.square() => a.wrapping_mul(a);
@@ -122,7 +123,8 @@ macro_rules! floats {
                     -a;
                     a.abs();
                     a.sqrt();
-                    a.mul_add(b, c);
+                    // Rusticl's `fma` can give -0.0 for 0.0.
+                    a.mul_add(b, c) + 0.0;
                     a.floor();
                     a.ceil();
                     a.trunc();

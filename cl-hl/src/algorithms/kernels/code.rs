@@ -67,8 +67,14 @@ fn operation(n: usize, step: Step, from: Type, operands: &[String; 3]) -> String
         step.ty.bits().name(),
         step.ty.wrapping().name(),
     );
-    // Only conversion to an unsigned type is defined to wrap.
-    let wrap = |value: &str| format!("as_{t}(({bits})({value}))");
+    // XORs in a zero that no compiler can foresee, so that it concludes nothing about the value.
+    let hide = |value: &str| format!("as_{t}(({bits})(({bits})({value}) ^ ({bits})(base >> 63)))");
+    // Only conversion to an unsigned type is defined to wrap. NVIDIA's compiler makes 32768 of a
+    // negated `short` of -32768, and Oclgrind cannot run what its own makes of an absolute value.
+    let wrap = |value: &str| match step.ty.kind {
+        Kind::Signed => hide(value),
+        _ => format!("as_{t}(({bits})({value}))"),
+    };
     let negated = wrap(&format!("0 - ({wide}){a}"));
     let distance = format!("(({wide}){b} & {})", 8 * step.ty.size() - 1);
     match (step.op, step.ty.kind) {
@@ -102,11 +108,15 @@ fn operation(n: usize, step: Step, from: Type, operands: &[String; 3]) -> String
         (Op::Not, Kind::Bool) => format!("!{a}"),
         (Op::Not, _) => wrap(&format!("~({wide}){a}")),
         (Op::Abs, Kind::Float) => format!("fabs({a})"),
-        (Op::Abs, _) => format!("{a} < 0 ? {negated} : {a}"),
+        // PoCL's `abs` is undefined for the least integer.
+        (Op::Abs, Kind::Signed) => format!("{a} < 0 ? {negated} : {a}"),
+        (Op::Abs, _) => a.clone(),
         (Op::Select, _) => format!("{a} ? {b} : {c}"),
 
         (Op::Reinterpret, _) => format!("as_{t}({a})"),
-        (Op::Cast, Kind::Float) => format!("({t}){a}"),
+        (Op::Cast, Kind::Float) if from.kind == Kind::Float => format!("({t}){a}"),
+        // With AVX-512, PoCL 7 rounds a double to 0 if it knows that it was an integer.
+        (Op::Cast, Kind::Float) => hide(&format!("as_{bits}(({t}){a})")),
         (Op::Cast, _) if from.kind != Kind::Float => wrap(a),
         // As a float, the greatest integer is exact or rounds up, so what is below it converts.
         (Op::Cast, _) => {
