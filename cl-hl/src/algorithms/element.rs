@@ -43,13 +43,13 @@ pub(super) trait Sealed {
 }
 
 /// A value's type as the kernels see it.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Type {
     pub(super) kind: Kind,
     bytes: u8,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// A byte that is 0 or 1.
     Bool,

@@ -148,17 +148,23 @@ pub(super) fn on_host(queue: &Queue, reduction: Reduction, tree: &Tree<'_>) -> R
 }
 
 /// Does what the kernel `merge` does, to at least one total.
-fn merge<T: Pod + PartialOrd>(reduction: Reduction, totals: &[u8], plus: fn(T, T) -> T) -> T {
-    let (first, rest) = totals.split_at(totals.len().next_power_of_two() / 2);
-    if totals.len() == size_of::<T>() {
-        return bytemuck::pod_read_unaligned(totals);
+fn merge<T: Pod + PartialOrd>(reduction: Reduction, totals: &[u8], plus: impl Fn(T, T) -> T) -> T {
+    let totals = totals.chunks_exact(size_of::<T>());
+    let mut totals: Vec<T> = totals.map(bytemuck::pod_read_unaligned).collect();
+    let mut step = 1;
+    while step < totals.len() {
+        let mut at = 0;
+        while let Some(&b) = totals.get(at + step) {
+            let (a, is_nan) = (totals[at], b.partial_cmp(&b).is_none());
+            totals[at] = match reduction {
+                Reduction::Min if a < b || is_nan => a,
+                Reduction::Max if a > b || is_nan => a,
+                Reduction::Min | Reduction::Max => b,
+                _ => plus(a, b),
+            };
+            at += 2 * step;
+        }
+        step *= 2;
     }
-    let (a, b) = (merge(reduction, first, plus), merge(reduction, rest, plus));
-    let is_nan = b.partial_cmp(&b).is_none();
-    match reduction {
-        Reduction::Min if a < b || is_nan => a,
-        Reduction::Max if a > b || is_nan => a,
-        Reduction::Min | Reduction::Max => b,
-        _ => plus(a, b),
-    }
+    totals[0]
 }

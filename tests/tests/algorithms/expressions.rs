@@ -9,7 +9,7 @@ use cl_hl::{Buffer, Program, Queue, UserEvent, algorithms::*};
 use cl_tests::{Feature, Runtime, offers, refused, runtime, setup, within};
 use pollster::block_on;
 
-use crate::cases::{Case, Number, Padded, for_each_case, for_each_shape};
+use crate::cases::{Case, Number, Padded, for_each_case, for_each_shape, has_doubles};
 
 /// Simpson's rule.
 fn erf(x: f64) -> f64 {
@@ -32,30 +32,40 @@ fn each_mathematical_function_is_the_one_that_it_names() {
         };
         (@first $first:expr $(, $second:expr)?) => { $first };
     }
-    let fixture = setup();
-    let queue = &fixture.queue;
-    let arguments = [0.125f32, 0.3, 0.75, 0.9];
-    let buffer = Buffer::from_slice(queue, &arguments).unwrap();
-    let x = &lookup(&buffer, index() % 4, 0.0);
-    let functions = functions! { |x|
-        x.cbrt(); x.hypot(2.0); x.powf(2.5); x.exp(); x.exp2(); x.exp_m1();
-        x.ln(); x.ln_1p(); x.log2(); x.log10();
-        x.sin(); x.cos(); x.tan(); x.asin(); x.acos(); x.atan(); x.atan2(-2.0);
-        x.sinh(); x.cosh(); x.tanh(); x.asinh(); (x + 1.0).acosh(); x.atanh();
-        x.erf() => erf(x); x.erfc() => 1.0 - erf(x);
-    };
-    let (which, mut all) = (index() / 4, constant(0.0));
-    for (n, (_, expr, _)) in (0..).zip(&functions) {
-        all = which.eq(n).select(expr, all);
+    macro_rules! check {
+        ($queue:ident, $type:ident, $ulp:expr) => {
+            let arguments: [$type; 4] = [0.125, 0.3125, 0.75, 0.875];
+            let buffer = Buffer::from_slice($queue, &arguments).unwrap();
+            let x = &lookup(&buffer, index() % 4, 0.0);
+            let functions = functions! { |x|
+                x.cbrt(); x.hypot(2.0); x.powf(2.5); x.exp(); x.exp2(); x.exp_m1();
+                x.ln(); x.ln_1p(); x.log2(); x.log10();
+                x.sin(); x.cos(); x.tan(); x.asin(); x.acos(); x.atan(); x.atan2(-2.0);
+                x.sinh(); x.cosh(); x.tanh(); x.asinh(); (x + 1.0).acosh(); x.atanh();
+                x.erf() => erf(x); x.erfc() => 1.0 - erf(x);
+            };
+            let (which, mut all) = (index() / 4, constant::<$type>(0.0));
+            for (n, (_, expr, _)) in (0..).zip(&functions) {
+                all = which.eq(n).select(expr, all);
+            }
+            let mut to = Buffer::zeroed($queue, 4 * functions.len()).unwrap();
+            assign($queue, &mut to, all).unwrap();
+            for (i, found) in $queue.read_to_vec(&to).unwrap().into_iter().enumerate() {
+                let ((text, _, plain), x) = (&functions[i / 4], arguments[i % 4]);
+                let error =
+                    (f64::from(found) / plain(x.into()) - 1.0).abs() / f64::from($type::EPSILON);
+                assert!(error <= $ulp, "{text} is {found} for {x}");
+            }
+        };
     }
-    let mut to = Buffer::zeroed(queue, 4 * functions.len()).unwrap();
-    assign(queue, &mut to, all).unwrap();
-    for (i, found) in queue.read_to_vec(&to).unwrap().into_iter().enumerate() {
-        let ((text, _, plain), x) = (&functions[i / 4], arguments[i % 4]);
+    for_each_shape(|queue| {
         // OpenCL allows the least accurate of them 16 ulp.
-        let error = (f64::from(found) / plain(x.into()) - 1.0).abs() / f64::from(f32::EPSILON);
-        assert!(error <= 16.0, "{text} is {found} for {x}");
-    }
+        check!(queue, f32, 16.0);
+        if has_doubles(queue) {
+            // Simpson's rule is no better than this.
+            check!(queue, f64, 1e6);
+        }
+    });
 }
 
 #[test]

@@ -50,9 +50,9 @@ impl<'a> Expr<'a, bool> {
 impl<'a, T: Element> Expr<'a, T> {
     methods! {
         /// Returns the lesser value. A NaN is skipped, and either zero may stand for the other.
-        min(other) -> T = Op::Call("LESSER", 2);
+        min(other) -> T = Op::Call("LESSER");
         /// Returns the greater value. A NaN is skipped, and either zero may stand for the other.
-        max(other) -> T = Op::Call("GREATER", 2);
+        max(other) -> T = Op::Call("GREATER");
         /// Returns the absolute value, which for the least signed integer is itself.
         abs() -> T = Op::Abs;
     }
@@ -74,9 +74,9 @@ impl<'a, T: Element> Expr<'a, T> {
 impl<'a, T: Integer> Expr<'a, T> {
     methods! {
         /// Returns the number of bits that are set.
-        count_ones() -> u32 = Op::Call("popcount", 1);
+        count_ones() -> u32 = Op::Call("popcount");
         /// Returns the number of zeros above the highest bit that is set, or the width for 0.
-        leading_zeros() -> u32 = Op::Call("clz", 1);
+        leading_zeros() -> u32 = Op::Call("clz");
     }
 }
 
@@ -98,71 +98,71 @@ impl<'a, T: Float> Expr<'a, T> {
         /// Says whether it is neither NaN nor an infinity.
         is_finite() -> bool = Op::Test("isfinite");
         /// Rounds down.
-        floor() -> T = Op::Call("floor", 1);
+        floor() -> T = Op::Call("floor");
         /// Rounds up.
-        ceil() -> T = Op::Call("ceil", 1);
+        ceil() -> T = Op::Call("ceil");
         /// Rounds towards zero.
-        trunc() -> T = Op::Call("trunc", 1);
+        trunc() -> T = Op::Call("trunc");
         /// Rounds to the nearest integer, and a half away from zero.
-        round() -> T = Op::Call("round", 1);
+        round() -> T = Op::Call("round");
         /// Rounds to the nearest integer, and a half to the even one.
-        round_ties_even() -> T = Op::Call("rint", 1);
+        round_ties_even() -> T = Op::Call("rint");
         /// Returns the magnitude of `self` with the sign of `sign`.
-        copysign(sign) -> T = Op::Call("copysign", 2);
+        copysign(sign) -> T = Op::Call("copysign");
         /// Returns `self * factor + term`, rounded once.
-        mul_add(factor, term) -> T = Op::Call("fma", 3);
+        mul_add(factor, term) -> T = Op::Call("fma");
         /// Returns the square root.
-        sqrt() -> T = Op::Call("sqrt", 1);
+        sqrt() -> T = Op::Call("sqrt");
         /// Returns the cube root.
-        cbrt() -> T = Op::Call("cbrt", 1);
+        cbrt() -> T = Op::Math("cbrt");
         /// Returns the square root of the sum of the two squares.
-        hypot(other) -> T = Op::Call("hypot", 2);
+        hypot(other) -> T = Op::Math("hypot");
         /// Raises to a power.
-        powf(exponent) -> T = Op::Call("pow", 2);
+        powf(exponent) -> T = Op::Math("pow");
         /// Returns `e` to this power.
-        exp() -> T = Op::Call("exp", 1);
+        exp() -> T = Op::Math("exp");
         /// Returns 2 to this power.
-        exp2() -> T = Op::Call("exp2", 1);
+        exp2() -> T = Op::Math("exp2");
         /// Returns `exp(self) - 1`, accurately near 0.
-        exp_m1() -> T = Op::Call("expm1", 1);
+        exp_m1() -> T = Op::Math("expm1");
         /// Returns the natural logarithm.
         #[doc(alias = "log")]
-        ln() -> T = Op::Call("log", 1);
+        ln() -> T = Op::Math("log");
         /// Returns `ln(1 + self)`, accurately near 0.
-        ln_1p() -> T = Op::Call("log1p", 1);
+        ln_1p() -> T = Op::Math("log1p");
         /// Returns the logarithm to base 2.
-        log2() -> T = Op::Call("log2", 1);
+        log2() -> T = Op::Math("log2");
         /// Returns the logarithm to base 10.
-        log10() -> T = Op::Call("log10", 1);
+        log10() -> T = Op::Math("log10");
         /// Returns the sine of an angle in radians.
-        sin() -> T = Op::Call("sin", 1);
+        sin() -> T = Op::Math("sin");
         /// Returns the cosine.
-        cos() -> T = Op::Call("cos", 1);
+        cos() -> T = Op::Math("cos");
         /// Returns the tangent.
-        tan() -> T = Op::Call("tan", 1);
+        tan() -> T = Op::Math("tan");
         /// Returns the inverse sine.
-        asin() -> T = Op::Call("asin", 1);
+        asin() -> T = Op::Math("asin");
         /// Returns the inverse cosine.
-        acos() -> T = Op::Call("acos", 1);
+        acos() -> T = Op::Math("acos");
         /// Returns the inverse tangent.
-        atan() -> T = Op::Call("atan", 1);
+        atan() -> T = Op::Math("atan");
         /// Returns the angle of the point `(x, self)`.
-        atan2(x) -> T = Op::Call("atan2", 2);
+        atan2(x) -> T = Op::Math("atan2");
         /// Returns the hyperbolic sine.
-        sinh() -> T = Op::Call("sinh", 1);
+        sinh() -> T = Op::Math("sinh");
         /// Returns the hyperbolic cosine.
-        cosh() -> T = Op::Call("cosh", 1);
+        cosh() -> T = Op::Math("cosh");
         /// Returns the hyperbolic tangent.
-        tanh() -> T = Op::Call("tanh", 1);
+        tanh() -> T = Op::Math("tanh");
         /// Returns the inverse hyperbolic sine.
-        asinh() -> T = Op::Call("asinh", 1);
+        asinh() -> T = Op::Math("asinh");
         /// Returns the inverse hyperbolic cosine.
-        acosh() -> T = Op::Call("acosh", 1);
+        acosh() -> T = Op::Math("acosh");
         /// Returns the inverse hyperbolic tangent.
-        atanh() -> T = Op::Call("atanh", 1);
+        atanh() -> T = Op::Math("atanh");
         /// Returns the error function.
-        erf() -> T = Op::Call("erf", 1);
+        erf() -> T = Op::Math("erf");
         /// Returns `1 - erf(self)`, accurately for large values.
-        erfc() -> T = Op::Call("erfc", 1);
+        erfc() -> T = Op::Math("erfc");
     }
 }

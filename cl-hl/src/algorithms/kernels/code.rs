@@ -16,12 +16,20 @@ pub(super) struct Code {
 impl Code {
     /// Step n is the variable `vn`. Its parameters are `pn`, `startn` and `lenn`, and what it loads
     /// or draws for the round is `an`.
-    pub(super) fn of(outline: &Outline) -> Self {
+    ///
+    /// A CPU's compiler leaves most [`Op::Math`] scalar. So if a work-item `is_alone` in its group,
+    /// each of those has a loop of its own, over vectors.
+    pub(super) fn of(outline: &Outline, is_alone: bool) -> Self {
+        let is_apart = |step: &Step| is_alone && matches!(step.op, Op::Math(_));
+        let is_array = outliving_their_loop(outline, is_apart);
+        let variable = |n: u8| match is_array[usize::from(n)] {
+            true => format!("v{n}[i]"),
+            false => format!("v{n}"),
+        };
         let [mut parameters, mut arguments, mut loads, mut body] = [const { String::new() }; 4];
         for (n, &step) in outline.steps.iter().enumerate() {
-            let [a, b, c] = step.operands;
             // The type that the operation works on, which for a search is also that of the table.
-            let from = outline.steps[usize::from(a)].ty;
+            let from = outline.steps[usize::from(step.operands[0])].ty;
             let is_search = matches!(step.op, Op::LowerBound | Op::UpperBound);
             let (t, bits) = (step.ty.name(), step.ty.bits().name());
             let pointee = if is_search { from.bits().name() } else { bits };
@@ -41,12 +49,25 @@ impl Code {
                 }
                 _ => String::new(),
             };
-            let operands = [a, b, c].map(|it| format!("v{it}"));
-            let value = operation(n, step, from, &operands);
-            body += &format!("const {t} v{n} = {value};\n");
+            loads.extend(is_array[n].then(|| format!("{t} v{n}[ITEMS];\n")));
+            body += &if is_apart(&step) {
+                let [a, b, _] = step.operands.map(|it| format!("WIDE(v{it})"));
+                let call = operation(n, step, from, &[a, b, String::new()]);
+                let operands = step
+                    .operands()
+                    .map(|it| format!("FILL_UP(v{it}, length)\n"));
+                let filling = String::from_iter(operands);
+                format!("}}\n{filling}EACH_WIDE(v{n}, length, {call})\nEACH_ITEM(i, length) {{\n")
+            } else {
+                let value = operation(n, step, from, &step.operands.map(variable));
+                match is_array[n] {
+                    true => format!("v{n}[i] = {value};\n"),
+                    false => format!("const {t} v{n} = {value};\n"),
+                }
+            };
         }
-        body += &format!("values[i] = v{};\n", outline.value);
-        body.extend(outline.flag.map(|flag| format!("flags[i] = v{flag};\n")));
+        body += &format!("values[i] = {};\n", variable(outline.value));
+        body.extend((outline.flag).map(|flag| format!("flags[i] = {};\n", variable(flag))));
         let function = format!(
             "INLINE void evaluate(T* values, uchar* flags, ulong base, uint length{parameters}) {{\n\
              {loads}EACH_ITEM(i, length) {{\n{body}}}\n}}\n\
@@ -58,6 +79,19 @@ impl Code {
             function,
         }
     }
+}
+
+/// Returns, for each step, whether one that `is_apart` lies between it and a use, or is either.
+fn outliving_their_loop(outline: &Outline, is_apart: impl Fn(&Step) -> bool) -> Vec<bool> {
+    let mut outlives = vec![false; outline.steps.len()];
+    let mut latest_apart = None;
+    for (n, step) in outline.steps.iter().enumerate() {
+        latest_apart = is_apart(step).then_some(n).or(latest_apart);
+        (step.operands()).for_each(|it| outlives[it] |= Some(it) <= latest_apart);
+    }
+    let results = [outline.value].into_iter().chain(outline.flag);
+    (results.map(usize::from)).for_each(|it| outlives[it] |= Some(it) <= latest_apart);
+    outlives
 }
 
 fn operation(n: usize, step: Step, from: Type, operands: &[String; 3]) -> String {
@@ -90,7 +124,9 @@ fn operation(n: usize, step: Step, from: Type, operands: &[String; 3]) -> String
         }
         (Op::Infix(symbol), _) | (Op::Wrapping(symbol), Kind::Float) => format!("{a} {symbol} {b}"),
         (Op::Wrapping(symbol), _) => wrap(&format!("({wide}){a} {symbol} ({wide}){b}")),
-        (Op::Call(name, count), _) => format!("{name}({})", operands[..count.into()].join(", ")),
+        (Op::Call(name) | Op::Math(name), _) => {
+            format!("{name}({})", operands[..step.count.into()].join(", "))
+        }
         (Op::Test(name), _) => format!("{name}({a}) != 0"),
 
         (Op::Divide, Kind::Float) => format!("{a} / {b}"),

@@ -7,7 +7,7 @@ use crate::{Args, AsView, Error, ErrorKind, Result, SameAs, algorithms::element:
 
 /// The most operations in an expression, counting its numbers and buffers, and a shared one once.
 ///
-/// An algorithm may add up to two of its own.
+/// An algorithm may add a few of its own, such as a cast.
 pub const MAX_OPERATIONS: usize = 256;
 
 /// The most bytes of kernel arguments that an expression may need.
@@ -23,14 +23,20 @@ pub(super) fn too_many_operations() -> Error {
 }
 
 /// One operation, whose operands are earlier steps.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Step {
     pub(super) op: Op,
     pub(super) ty: Type,
     pub(super) operands: [u8; 3],
+    /// How many of those it has.
+    pub(super) count: u8,
 }
 
 impl Step {
+    pub(super) fn operands(self) -> impl Iterator<Item = usize> {
+        (self.operands.into_iter().take(self.count.into())).map(usize::from)
+    }
+
     /// Returns how many arguments it takes: a number, or a pointer, a start and perhaps a length.
     pub(super) fn arguments(self) -> usize {
         match self.op {
@@ -43,7 +49,7 @@ impl Step {
 }
 
 /// All that decides the code of an expression.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Outline {
     pub(super) steps: Vec<Step>,
     /// The step that is the value, and the one that is a flag beside it.
@@ -69,16 +75,27 @@ pub(crate) struct Formula<'t> {
 }
 
 impl<'t> Formula<'t> {
+    fn empty(len: usize, target_start: u64) -> Self {
+        // Most expressions then allocate each list once.
+        const USUAL: usize = 16;
+        Self {
+            outline: Outline {
+                steps: Vec::with_capacity(USUAL),
+                ..Outline::default()
+            },
+            nodes: Vec::with_capacity(USUAL),
+            target_start,
+            len,
+        }
+    }
+
     /// Checks an expression that has a length of its own.
     pub(crate) fn new(value: &'t Tree<'t>) -> Result<Self> {
         value.ty()?;
         let len = value.len.ok_or_else(|| {
             invalid("the expression has no buffer to take a length from: call `with_len`".into())
         })?;
-        let mut formula = Self {
-            len,
-            ..Self::default()
-        };
+        let mut formula = Self::empty(len, 0);
         formula.outline.value = formula.add_tree(value, None)?;
         Ok(formula)
     }
@@ -93,11 +110,7 @@ impl<'t> Formula<'t> {
     ) -> Result<Self> {
         let target = target.and_then(|it| it.root.as_ref().ok());
         let target = target.map(|node| Arc::as_ptr(node).addr());
-        let mut formula = Self {
-            len: to.len(),
-            target_start: to.start(),
-            ..Self::default()
-        };
+        let mut formula = Self::empty(to.len(), to.start());
         formula.outline.value = formula.add_tree(value, target)?;
         formula.outline.flag = flag.map(|it| formula.add_tree(it, target)).transpose()?;
         if (formula.nodes.iter()).any(|node| matches!(node.input, Input::Target)) {
@@ -133,15 +146,20 @@ impl<'t> Formula<'t> {
                     .into(),
             ));
         }
-        let mut operands = [0; 3];
-        for (step, operand) in operands.iter_mut().zip(&node.operands) {
-            *step = self.add(operand, target)?;
+        let (mut operands, mut count) = ([0; 3], 0);
+        for operand in node.operands.iter().flatten() {
+            operands[usize::from(count)] = self.add(operand, target)?;
+            count += 1;
         }
         if self.nodes.len() == MAX_OPERATIONS {
             return Err(too_many_operations());
         }
-        let (op, ty) = (node.op, node.ty);
-        self.outline.steps.push(Step { op, ty, operands });
+        self.outline.steps.push(Step {
+            op: node.op,
+            ty: node.ty,
+            operands,
+            count,
+        });
         self.nodes.push(node);
         Ok((self.nodes.len() - 1) as u8)
     }

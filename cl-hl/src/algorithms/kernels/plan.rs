@@ -1,12 +1,9 @@
 //! Keeps kernels with the context from their first use on, and launches them.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Family, Formula, recipe::Recipe, shape::Shape};
-use crate::{Args, Context, Kernel, NdRange, Queue, QueueProperties, Result};
+use super::{Family, Formula, formula::Outline, recipe::Recipe, shape::Shape};
+use crate::{Args, Context, Device, Kernel, NdRange, Queue, QueueProperties, Result};
 
 /// The most programs that a context keeps for the algorithms. The one that has gone unused the
 /// longest makes way for a new one.
@@ -18,33 +15,38 @@ pub(crate) struct Plan {
     kernels: Vec<Mutex<Kernel>>,
 }
 
-/// Locked while its plan is built, which holds up only the threads that want the same one.
-type Slot = Mutex<Option<Arc<Plan>>>;
-
-#[derive(Default)]
-struct Plans {
-    /// Each with the time of its last use.
-    slots: HashMap<Recipe, (u64, Arc<Slot>)>,
-    clock: u64,
+struct Slot {
+    recipe: Recipe,
+    /// Locked while the plan is built, which holds up only the threads that want the same one.
+    plan: Mutex<Option<Arc<Plan>>>,
 }
 
-impl Plans {
-    /// Returns the recipe's slot, and one that has made way, to be dropped without the lock.
-    fn slot(&mut self, recipe: &Recipe) -> (Arc<Slot>, Option<Arc<Slot>>) {
-        self.clock += 1;
-        if let Some((used, slot)) = self.slots.get_mut(recipe) {
-            *used = self.clock;
-            return (slot.clone(), None);
-        }
-        let mut evicted = None;
-        if self.slots.len() == MAX_PROGRAMS
-            && let Some((oldest, _)) = self.slots.iter().min_by_key(|(_, (used, _))| used)
-        {
-            evicted = self.slots.remove(&oldest.clone());
-        }
-        let slot = Arc::<Slot>::default();
-        (self.slots).insert(recipe.clone(), (self.clock, slot.clone()));
-        (slot, evicted.map(|(_, slot)| slot))
+/// The one that was used last comes last. A loop finds its few recipes sooner than it could hash one.
+#[derive(Default)]
+struct Slots(Mutex<Vec<Arc<Slot>>>);
+
+impl Slots {
+    fn get(&self, device: &Device, family: Family, size: usize, outline: &Outline) -> Arc<Slot> {
+        let mut slots = lock(&self.0);
+        let found = slots.iter().rposition(|slot| {
+            let it = &slot.recipe;
+            (it.family, it.size, &it.outline, &it.device) == (family, size, outline, device)
+        });
+        let slot = found.map(|at| slots.remove(at)).unwrap_or_else(|| {
+            let recipe = Recipe {
+                device: device.clone(),
+                family,
+                size,
+                outline: outline.clone(),
+            };
+            let plan = Mutex::default();
+            Arc::new(Slot { recipe, plan })
+        });
+        slots.push(slot.clone());
+        let _evicted = (slots.len() > MAX_PROGRAMS).then(|| slots.remove(0));
+        // Its kernels are released without the lock.
+        drop(slots);
+        slot
     }
 }
 
@@ -58,18 +60,12 @@ impl Plan {
         formula: &Formula<'_>,
     ) -> Result<Arc<Self>> {
         let context = queue.context();
-        let recipe = Recipe {
-            device: queue.device().clone(),
-            family,
-            size,
-            outline: formula.outline.clone(),
-        };
-        let plans = context.cached(|| Ok(Mutex::new(Plans::default())))?;
-        let (slot, _evicted) = lock(&plans).slot(&recipe);
-        let mut slot = lock(&slot);
-        match &*slot {
+        let slots = context.cached(|| Ok(Slots::default()))?;
+        let slot = slots.get(queue.device(), family, size, &formula.outline);
+        let mut plan = lock(&slot.plan);
+        match &*plan {
             Some(plan) => Ok(plan.clone()),
-            None => Ok(slot.insert(Self::build(context, &recipe)?.into()).clone()),
+            None => Ok((plan.insert(Self::build(context, &slot.recipe)?.into())).clone()),
         }
     }
 
@@ -121,7 +117,7 @@ pub(crate) fn fence(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
-/// A panic cannot leave a map or a kernel half changed, so poisoning is ignored.
+/// A panic cannot leave a list or a kernel half changed, so poisoning is ignored.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

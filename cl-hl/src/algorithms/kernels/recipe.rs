@@ -14,7 +14,6 @@ const WARP: &str = include_str!("cl/warp.cl");
 const INDEXED: &str = include_str!("cl/indexed.cl");
 
 /// Names one program.
-#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Recipe {
     pub(super) device: Device,
     pub(super) family: Family,
@@ -23,7 +22,7 @@ pub(super) struct Recipe {
     pub(super) outline: Outline,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Family {
     Assign,
     Reduce(Reduction),
@@ -42,7 +41,7 @@ pub(crate) enum Family {
     },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reduction {
     Sum,
     Min,
@@ -118,7 +117,7 @@ impl Recipe {
         text.extend(uses(|op| matches!(op, Op::LowerBound | Op::UpperBound)).then_some(SEARCH));
         let mut kernels = self.family.parts().0.concat();
         if !self.outline.steps.is_empty() {
-            let code = Code::of(&self.outline);
+            let code = Code::of(&self.outline, shape.group == 1);
             text += &code.function;
             kernels = kernels.replace(" PARAMETERS", &code.parameters);
         }

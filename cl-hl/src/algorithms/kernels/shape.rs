@@ -13,7 +13,7 @@ pub(crate) const DIGITS: usize = 256;
 const LEAST_LOCAL: usize = 32 << 10;
 /// The most bytes that a work-item of a GPU loads in a round, all of which take registers.
 const MOST_LOADED: usize = 256;
-/// Bounds the cost of the copies of an expression that unrolling makes, and so the time to compile.
+/// Bounds the cost of the copies of an expression that unrolling makes. More compile and run slower.
 const MOST_UNROLLED: usize = 1024;
 
 /// A work-group walks its tile in rounds. In each, a work-item takes `rows` runs of `lanes`.
@@ -117,7 +117,8 @@ fn runs(recipe: &Recipe, nvidia: bool) -> (usize, usize) {
             _ => {}
         }
         cost += match (step.op, step.ty.kind) {
-            (Op::Call(..), Kind::Float) | (Op::Divide | Op::Remainder | Op::Random(_), _) => 24,
+            (Op::Random(_), _) => 72,
+            (Op::Call(_), Kind::Float) | (Op::Math(_) | Op::Divide | Op::Remainder, _) => 24,
             (Op::LowerBound | Op::UpperBound, _) => 24,
             (Op::Number | Op::Scalar, _) => 0,
             _ => 1,

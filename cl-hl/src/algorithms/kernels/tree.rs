@@ -6,7 +6,7 @@ use super::{MAX_OPERATIONS, Readable, formula::too_many_operations, same_length}
 use crate::{Buffer, Result, algorithms::element::Type};
 
 /// What a node computes. `code.rs` has the OpenCL C of each.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Op {
     /// These take an [`Input`] and no operand.
     Number,
@@ -25,8 +25,9 @@ pub(crate) enum Op {
     /// A comparison or a bit operation, which C defines for all operands.
     Infix(&'static str),
     /// A built-in function that OpenCL defines for all operands, or a macro of `tile.cl`.
-    /// It has this many operands.
-    Call(&'static str, u8),
+    Call(&'static str),
+    /// As `Call`, for a function of floats that takes many instructions.
+    Math(&'static str),
     /// A built-in function of a float that returns an `int` for a `bool`.
     Test(&'static str),
     Divide,
@@ -58,7 +59,7 @@ pub(crate) struct Node<'a> {
     pub(super) op: Op,
     pub(super) ty: Type,
     pub(super) input: Input<'a>,
-    pub(super) operands: Vec<Arc<Node<'a>>>,
+    pub(super) operands: [Option<Arc<Node<'a>>>; 3],
     /// At most [`MAX_OPERATIONS`], which bounds the recursion that walks or drops a tree.
     depth: usize,
 }
@@ -78,12 +79,13 @@ impl<'a> Tree<'a> {
     pub(crate) fn new(op: Op, ty: Type, input: Result<Input<'a>>, operands: &[&Self]) -> Self {
         let len = operands.iter().find_map(|it| it.len);
         let node = || {
-            let nodes = operands.iter().map(|it| it.root.clone());
-            let nodes: Vec<_> = nodes.collect::<Result<_>>()?;
+            let (mut nodes, mut depth) = ([None, None, None], 1);
+            for (node, operand) in nodes.iter_mut().zip(operands) {
+                depth = depth.max(1 + node.insert(operand.root.clone()?).depth);
+            }
             for (own, len) in operands.iter().filter_map(|it| it.len.zip(len)) {
                 same_length(own, len)?;
             }
-            let depth = 1 + nodes.iter().map(|it| it.depth).max().unwrap_or(0);
             if depth > MAX_OPERATIONS {
                 return Err(too_many_operations());
             }

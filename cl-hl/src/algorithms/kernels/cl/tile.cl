@@ -38,6 +38,12 @@ INLINE uint round_length(ulong len, ulong base) {
 #define LOAD(type, items, from, length, pad) global const type* const items = (from);
 #define STORE(type, to, length, i, value) EACH_ITEM(i, length) (to)[i] = (value);
 
+// Sets the items of `to` eight at a time, to a `value` that is in terms of WIDE(items). The rest of
+// the last eight may sway how a function computes the others, so FILL_UP sets it first.
+#define EACH_WIDE(to, length, value) for (uint i = 0; i < (length); i += 8) vstore8(value, 0, to + i);
+#define WIDE(items) vload8(0, items + i)
+#define FILL_UP(items, length) for (uint i = length; i % 8; i++) items[i] = 1;
+
 #else
 
 // A GPU keeps an array in registers only if its loops are unrolled.
