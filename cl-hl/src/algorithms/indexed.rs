@@ -13,7 +13,7 @@ use crate::{Args, AsView, Buffer, Mode, Queue, Result};
 /// The numbers of bins for which a group counts its own tile first. Each takes 4 bytes of its memory.
 const NEAR_BINS: [usize; 2] = [1024, 4096];
 /// Each tile of a histogram ends with an atomic addition for each bin, so there are few.
-const HISTOGRAM_TILES: usize = 1024;
+const HISTOGRAM_TILES: usize = 512;
 /// Keeps a tile's counts within 32 bits.
 const MOST_ROUNDS: usize = 1 << 16;
 

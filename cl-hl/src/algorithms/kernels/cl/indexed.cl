@@ -12,22 +12,32 @@ INLINE void report(global ulong* fault, ulong index, ulong place) {
     }
 }
 
-// Runs `use` for each `index` that is under `limit`, with its `place`, and reports the others.
-#define EACH_INDEX(limit, use)                                      \
-    ulong bad_index = 0, bad_place = NOWHERE;                       \
-    EACH_ROUND(base, len, rounds) {                                 \
-        const uint length = round_length(len, base);                \
-        T items[ITEMS];                                             \
-        EVALUATE(items, 0, base, length);                           \
-        EACH_ITEM(i, length) {                                      \
-            const ulong index = items[i], place = base + OFFSET(i); \
-            if (OFFSET(i) >= length) continue;                      \
-            if (index < limit) {                                    \
-                use;                                                \
-            } else {                                                \
-                bad_index = index;                                  \
-                bad_place = place;                                  \
-            }                                                       \
-        }                                                           \
-    }                                                               \
+// Runs `use` for each `index` that is under `limit`, with its `place`, and reports the others. A
+// whole round with no fault takes a path that has no branch for each item.
+#define EACH_INDEX(limit, use)                                          \
+    ulong bad_index = 0, bad_place = NOWHERE;                           \
+    EACH_ROUND(base, len, rounds) {                                     \
+        const uint length = round_length(len, base);                    \
+        T items[ITEMS];                                                 \
+        EVALUATE(items, 0, base, length);                               \
+        bool is_usual = length == ROUND;                                \
+        EACH_ITEM(i, length) is_usual &= items[i] < limit;              \
+        if (is_usual) {                                                 \
+            EACH_ITEM(i, length) {                                      \
+                const ulong index = items[i], place = base + OFFSET(i); \
+                use;                                                    \
+            }                                                           \
+            continue;                                                   \
+        }                                                               \
+        EACH_ITEM(i, length) {                                          \
+            const ulong index = items[i], place = base + OFFSET(i);     \
+            if (OFFSET(i) >= length) continue;                          \
+            if (index < limit) {                                        \
+                use;                                                    \
+            } else {                                                    \
+                bad_index = index;                                      \
+                bad_place = place;                                      \
+            }                                                           \
+        }                                                               \
+    }                                                                   \
     report(fault, bad_index, bad_place);
