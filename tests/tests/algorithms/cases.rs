@@ -1,6 +1,6 @@
 //! Element types as the standard library treats them, and seeded inputs around block boundaries.
 
-use std::{any::type_name, cmp::Ordering, fmt::Debug};
+use std::{any::type_name, cmp::Ordering, fmt::Debug, sync::LazyLock};
 
 use cl_hl::{Buffer, Context, Device, Queue, View, ViewMut, algorithms::Element, bytemuck};
 use cl_tests::{Feature, Runtime, offers, proptest_config, runtime, setup};
@@ -99,15 +99,23 @@ impl Case {
 
 /// Calls `check` with a queue of the device. If that has kernels of its own, it calls it again with
 /// one that gets the portable kernels.
+///
+/// The tests share these contexts, and so the kernels that they have built.
 pub(crate) fn for_each_shape(check: impl Fn(&Queue)) {
-    let fixture = setup();
-    check(&fixture.queue);
-    if fixture.device.quirks().compiles_ptx {
-        let mut device = Device::best().unwrap();
-        // SAFETY: the flag is an ability, and no fault.
-        unsafe { device.quirks_mut() }.unwrap().compiles_ptx = false;
-        let queue = Queue::new(&Context::new(&device).unwrap()).unwrap();
-        assert!(!queue.device().quirks().compiles_ptx);
+    static CONTEXTS: LazyLock<Vec<Context>> = LazyLock::new(|| {
+        let mut devices = vec![Device::best().unwrap()];
+        if devices[0].quirks().compiles_ptx {
+            devices.push(Device::best().unwrap());
+            // SAFETY: the flag is an ability, and no fault.
+            unsafe { devices[1].quirks_mut() }.unwrap().compiles_ptx = false;
+        }
+        Vec::from_iter(devices.iter().map(|it| Context::new(it).unwrap()))
+    });
+    // On Oclgrind, a fixture keeps other tests waiting.
+    let _alone = (runtime() == Runtime::Oclgrind).then(setup);
+    for (n, context) in CONTEXTS.iter().enumerate() {
+        let queue = Queue::new(context).unwrap();
+        assert!(n == 0 || !queue.device().quirks().compiles_ptx);
         check(&queue);
     }
 }

@@ -256,17 +256,22 @@ fn results_are_right_in_narrower_work_groups() {
     for limit in ["1", "64"] {
         let output = Command::new(env::current_exe().unwrap())
             .args([
+                "expressions::each_math",
                 "results::sums_and",
                 "results::scans",
                 "results::pairs",
                 "long::totals",
+                "primitives::a_filter",
+                "primitives::a_histogram",
+                "primitives::a_segmented",
+                "trees::random",
             ])
             .env("OCLGRIND_MAX_WGSIZE", limit)
             .output()
             .unwrap();
         let text = String::from_utf8_lossy(&output.stdout);
         assert!(
-            text.contains("ok. 4 passed"),
+            text.contains("ok. 9 passed"),
             "with a limit of {limit}: {text}"
         );
         assert_eq!(String::from_utf8_lossy(&output.stderr), "");
