@@ -310,12 +310,13 @@ fn sort_pairs(race: Race<'_>, len: usize) -> Result<Timing> {
     )
 }
 
+/// Floats into 256 even bins.
 fn histogram(race: Race<'_>, len: usize) -> Result<Timing> {
-    let (queue, (a, x)) = (&race.bench.queue, race.input(1, len, |it| it as u32 % 256)?);
+    let (queue, (a, x)) = (&race.bench.queue, race.input(1, len, fraction)?);
     let mut expected = [0; 256];
-    a.iter().for_each(|&bin| expected[bin as usize] += 1);
+    a.iter().for_each(|it| expected[(it * 256.0) as usize] += 1);
     race.returning(
-        || algorithms::histogram(queue, &x, 256),
+        || algorithms::histogram(queue, (x.expr() * 256.0).cast::<u32>(), 256),
         |counts| Ok(queue.read_to_vec(&counts)? == expected),
     )
 }

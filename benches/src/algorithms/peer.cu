@@ -101,13 +101,17 @@ static Case sort_pairs(int len) {
 }
 
 static Case histogram(int len) {
-    auto host = random_keys<uint32_t>(len);
+    std::vector<float> host;
     std::vector<uint32_t> expected(256);
-    for (auto& bin : host) expected[bin %= 256]++;
-    uint32_t *bins = upload(host), *counts = allocate<uint32_t>(256);
+    for (const uint32_t bits : random_keys<uint32_t>(len)) {
+        host.push_back((bits >> 8) * 0x1p-24f);
+        expected[bits >> 24]++;
+    }
+    float* x = upload(host);
+    uint32_t* counts = allocate<uint32_t>(256);
     return {[=](void* temporary, size_t& bytes) {
-                return cub::DeviceHistogram::HistogramEven(temporary, bytes, bins, counts, 257, 0u,
-                                                           256u, len);
+                return cub::DeviceHistogram::HistogramEven(temporary, bytes, x, counts, 257, 0.0f,
+                                                           1.0f, len);
             },
             [=] { return take(counts, 256) == expected; }};
 }

@@ -7,6 +7,7 @@ from PyOpenCL's pool.
 import functools
 import sys
 import time
+import warnings
 
 try:
     import numpy as np
@@ -20,6 +21,8 @@ try:
     from pyopencl.tools import ImmediateAllocator, MemoryPool
 except ImportError as error:
     sys.exit(str(error))
+
+warnings.simplefilter("ignore", cl.CompilerWarning)
 
 # As BRIEF in mod.rs.
 BRIEF = 0.005
@@ -183,9 +186,10 @@ def sort_pairs(n):
 
 def histogram(n):
     """PyOpenCL has none, so this is the kernel that its users write."""
-    a = bits(1, n) % 256
-    x, expected = upload(a), np.bincount(a)
-    kernel = built(ElementwiseKernel, "uint *x, uint *counts", "atomic_inc(counts + x[i])")
+    a = fractions(1, n)
+    x, expected = upload(a), np.bincount((a * 256).astype(np.uint8))
+    count = "atomic_inc(counts + (uint)(x[i] * 256))"
+    kernel = built(ElementwiseKernel, "float *x, uint *counts", count)
 
     def call():
         counts = array.zeros(queue, 256, np.uint32, allocator=pool)
