@@ -145,7 +145,7 @@ pub fn variance<'a, T: Float, M: Mode>(
 
 /// Returns the mean and the [`variance`] from one pass, or `None` if there are no elements.
 ///
-/// If an element is not finite, neither result is.
+/// If an element is not finite, or the difference of two overflows, neither result is.
 ///
 /// ```
 /// # use cl_hl::{algorithms::*, *};
