@@ -144,7 +144,7 @@ fn perform(task: Task) -> Result<()> {
             |_| {},
             None,
         ),
-        Task::Asan(selection) => test::sanitized(sh, &selection),
+        Task::Asan(selection) => test::sanitized(sh, selection),
         Task::Bench { on, rest } => {
             let environment = Environment::prepare(sh, on.runtime)?;
             let built = cargo::build(cmd!(

@@ -263,7 +263,7 @@ fn doctests(sh: &Shell, environment: &Environment, selection: &Selection) -> Res
 }
 
 /// Runs the scripted-driver tests under AddressSanitizer.
-pub(crate) fn sanitized(sh: &Shell, selection: &Selection) -> Result<()> {
+pub(crate) fn sanitized(sh: &Shell, mut selection: Selection) -> Result<()> {
     // Naming the target keeps the sanitizer out of build scripts and procedural macros.
     let command = cargo::test(sh)
         .args([
@@ -275,6 +275,14 @@ pub(crate) fn sanitized(sh: &Shell, selection: &Selection) -> Result<()> {
         .env("RUSTC_BOOTSTRAP", "1")
         .env("CARGO_ENCODED_RUSTFLAGS", "-Zsanitizer=address");
     let built = selection.build(command, &["scripted"])?;
+    // The sanitizer itself dies when its address space is capped.
+    selection
+        .args
+        .extend(["--skip", "without_host_memory"].map(String::from));
     // Tests of `mem::forget` and of failed releases leak on purpose; the driver counts the rest.
-    crate::conclude(&selection.run_plain(built.iter(), &[("ASAN_OPTIONS", "detect_leaks=0")]))
+    let variables = [
+        ("ASAN_OPTIONS", "detect_leaks=0"),
+        ("CL_TEST_SLOWDOWN", "4"),
+    ];
+    crate::conclude(&selection.run_plain(built.iter(), &variables))
 }
