@@ -2,9 +2,12 @@
 
 use std::{env, process::Command};
 
-use crate::{test_name, within};
+use crate::{Runtime, runtime, test_name, within};
 
 const VARIABLE: &str = "CL_TEST_CHILD";
+
+/// The variable that [`without_race_detection`] sets.
+pub const NO_RACE_DETECTION: (&str, &str) = ("OCLGRIND_DATA_RACES", "0");
 
 /// Says whether this process was started by [`command`].
 pub fn is_child() -> bool {
@@ -37,4 +40,17 @@ pub fn run(variables: &[(&str, &str)], check: impl FnOnce()) {
     }
     let passed = output.status.success() && out.contains("ok. 1 passed");
     assert!(passed, "the child ended with {}:\n{out}", output.status);
+}
+
+/// Runs a whole test that has large buffers, on Oclgrind without its race detector.
+///
+/// The detector keeps a record for each byte of a buffer, and visits them all after each
+/// launch. Bad accesses are still reported.
+#[track_caller]
+pub fn without_race_detection(check: impl FnOnce() -> cl_hl::Result<()>) -> cl_hl::Result<()> {
+    if runtime() != Runtime::Oclgrind {
+        return check();
+    }
+    run(&[NO_RACE_DETECTION], || check().expect("the test's result"));
+    Ok(())
 }

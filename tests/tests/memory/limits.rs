@@ -12,24 +12,27 @@ fn capped<T>(
     check: impl FnOnce(&Fixture, T) -> Result<()>,
 ) {
     // A thread's first allocation would otherwise reserve 128 MiB for a heap of its own.
-    child::run(&[("MALLOC_ARENA_MAX", "1")], || {
-        let f = setup();
-        let warm = Buffer::<u8>::zeroed(&f.queue, MIB).unwrap();
-        f.queue.read_to_vec(&warm).unwrap();
-        let prepared = prepare(&f).unwrap();
-        let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
-        let pages: libc::rlim_t = sizes.split(' ').next().unwrap().parse().unwrap();
-        // SAFETY: the calls only read their arguments, and the limit is this child's.
-        unsafe {
-            let page = libc::sysconf(libc::_SC_PAGESIZE) as libc::rlim_t;
-            let limit = libc::rlimit {
-                rlim_cur: pages * page + spare as libc::rlim_t,
-                rlim_max: libc::RLIM_INFINITY,
-            };
-            assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
-        }
-        check(&f, prepared).unwrap();
-    });
+    child::run(
+        &[("MALLOC_ARENA_MAX", "1"), child::NO_RACE_DETECTION],
+        || {
+            let f = setup();
+            let warm = Buffer::<u8>::zeroed(&f.queue, MIB).unwrap();
+            f.queue.read_to_vec(&warm).unwrap();
+            let prepared = prepare(&f).unwrap();
+            let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
+            let pages: libc::rlim_t = sizes.split(' ').next().unwrap().parse().unwrap();
+            // SAFETY: the calls only read their arguments, and the limit is this child's.
+            unsafe {
+                let page = libc::sysconf(libc::_SC_PAGESIZE) as libc::rlim_t;
+                let limit = libc::rlimit {
+                    rlim_cur: pages * page + spare as libc::rlim_t,
+                    rlim_max: libc::RLIM_INFINITY,
+                };
+                assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
+            }
+            check(&f, prepared).unwrap();
+        },
+    );
 }
 
 /// Requires an error, unless the device has memory of its own. Either way the queue carries on.

@@ -174,15 +174,17 @@ fn scratch_that_other_code_is_still_writing_never_spoils_the_next_buffer() -> Re
 
 #[test]
 fn idle_memory_follows_recent_use() -> Result<()> {
-    let f = setup();
-    let pool = f.context.pool();
-    pool.set_cap(u64::MAX);
-    for mebibytes in (40..=128).step_by(8) {
-        drop(pool.uninit::<u8>(mebibytes << 20)?);
-        assert!(pool.stats().idle_bytes < 400 << 20, "{pool:?}");
-    }
-    assert!(pool.stats().idle_bytes >= 128 << 20, "{pool:?}");
-    (0..300).try_for_each(|_| pool.uninit::<u8>(1024).map(drop))?;
-    assert_eq!((pool.stats().idle_bytes, pool.stats().misses), (1024, 13));
-    Ok(())
+    cl_tests::child::without_race_detection(|| {
+        let f = setup();
+        let pool = f.context.pool();
+        pool.set_cap(u64::MAX);
+        for mebibytes in (40..=128).step_by(8) {
+            drop(pool.uninit::<u8>(mebibytes << 20)?);
+            assert!(pool.stats().idle_bytes < 400 << 20, "{pool:?}");
+        }
+        assert!(pool.stats().idle_bytes >= 128 << 20, "{pool:?}");
+        (0..300).try_for_each(|_| pool.uninit::<u8>(1024).map(drop))?;
+        assert_eq!((pool.stats().idle_bytes, pool.stats().misses), (1024, 13));
+        Ok(())
+    })
 }

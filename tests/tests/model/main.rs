@@ -20,6 +20,10 @@ fn seed() -> u64 {
 
 #[test]
 fn one_thread_agrees_with_the_model() -> Result<()> {
+    cl_tests::child::without_race_detection(play_on_one_thread)
+}
+
+fn play_on_one_thread() -> Result<()> {
     let f = setup();
     let operations = setting("CL_TEST_OPERATIONS", 6_000);
     let mut world = World::new(&f)?;
