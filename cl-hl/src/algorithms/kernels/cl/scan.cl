@@ -53,7 +53,10 @@ kernel void scan(global OUT* to, ulong to_start, global ulong* carries, ulong mo
             continue;
         }
 #ifdef IS_SEGMENTED
-        EACH_ITEM(i, length) advance(&sum, items[i], heads + i, mode);
+        // Nothing before the last head counts.
+        uint i = length - 1;
+        while (i > 0 && !heads[i]) i--;
+        for (; i < length; i++) advance(&sum, items[i], heads + i, mode);
 #else
         PAD(items, length, 0)
         FOLD(items, PLUS)
