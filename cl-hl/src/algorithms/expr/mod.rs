@@ -31,6 +31,14 @@ use crate::{AsView, Buffer, View, ViewMut};
 /// assert_eq!(sum(&queue, loss)?, 4.0 + 1.0 + 6.0);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// Types do not mix without a [`cast`](Self::cast):
+///
+/// ```compile_fail,E0277
+/// fn mixed(x: &cl_hl::Buffer<f32>, n: &cl_hl::Buffer<u32>) {
+///     let _ = x.expr() + n.expr();
+/// }
+/// ```
 #[derive(Clone)]
 #[must_use = "an expression does nothing until an algorithm takes it"]
 pub struct Expr<'a, T> {
