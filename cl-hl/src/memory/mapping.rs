@@ -4,15 +4,20 @@ use std::{
     ffi::c_void,
     ops::Range,
     ptr::{self, NonNull},
+    sync::{Arc, Weak, atomic::AtomicPtr},
 };
 
-use cl_core::{Status, call, cl_sys::cl_mem, types::MapFlags};
+use cl_core::{
+    Events, Owned, Status, call,
+    cl_sys::{cl_command_queue, cl_mem},
+    types::MapFlags,
+};
 
 use super::{KernelHandle, Memory, ReadMaps};
 use crate::{
     Error, Event, Mode, Queue, Result,
     geometry::Layout,
-    queue::{Access, Slot, Tracker, Use, mark},
+    queue::{Access, QueueCore, Slot, Tracker, Use, mark},
     util::report,
 };
 
@@ -81,6 +86,8 @@ pub(crate) struct Mapping<'a> {
     pub(crate) placement: Placement,
     /// The sub-buffer that was mapped in its parent's place.
     sub_buffer: Option<KernelHandle<'a>>,
+    /// The buffer or the shared memory, for a [`LateUnmap`] to keep.
+    pub(crate) owner: Option<Weak<dyn Send + Sync>>,
 }
 
 /// What ending it takes.
@@ -106,13 +113,14 @@ impl<'a> Mapping<'a> {
     /// Maps some bytes of a buffer with `flags`, whatever the access of `usage`.
     pub(crate) fn of_buffer<M: Mode>(
         queue: &Queue<M>,
-        memory: &'a Memory,
+        memory: &'a Arc<Memory>,
         usage: Use<'a>,
         flags: MapFlags,
         bytes: Range<usize>,
     ) -> Result<Self> {
         memory.check_map(flags)?;
         let mut this = Self::reserve(queue, &memory.tracker, usage, bytes.clone())?;
+        this.owner = Some(Arc::downgrade(memory) as _);
         let range = BufferRange(memory.raw(), bytes.clone());
         match this.map(queue, &memory.read_maps, &range, flags) {
             // Intel's GPU driver takes a map that ends where another starts for an overlap. It keeps
@@ -150,6 +158,7 @@ impl<'a> Mapping<'a> {
             hold: Hold::Nothing,
             placement: Placement::nowhere(),
             sub_buffer: None,
+            owner: None,
         })
     }
 
@@ -209,23 +218,21 @@ impl<'a> Mapping<'a> {
             return Ok(());
         };
         // SAFETY: the address is a mapping of this memory that nothing refers to any more.
-        let unmap = |slot: Slot<'_>, object: cl_mem, address| unsafe {
-            if object.is_null() {
-                call::enqueue_svm_unmap(slot.queue, address, slot.events)
-            } else {
-                call::enqueue_unmap_mem_object(slot.queue, object, address, slot.events)
-            }
+        let unmap = |slot: Slot<'_>, object, address| unsafe {
+            enqueue_unmap(slot.queue, object, address, slot.events)
         };
         let (queue, uses) = (&self.queue, [self.usage]);
         match self.hold {
             Hold::Nothing | Hold::Copy(_) => {}
             Hold::Own(object, address) => {
-                queue.enqueue("unmap", &uses, |slot| unmap(slot, object, address))?;
+                (queue.enqueue("unmap", &uses, |slot| unmap(slot, object, address)))
+                    .inspect_err(|_| self.unmap_if_poisoned(object, address))?;
                 queue.core.fence()?;
             }
             Hold::Joint(object, read_maps, corner) => {
                 read_maps.leave(corner, |address| {
-                    queue.enqueue_with_event("unmap", &uses, |slot| unmap(slot, object, address))
+                    (queue.enqueue_with_event("unmap", &uses, |slot| unmap(slot, object, address)))
+                        .inspect_err(|_| self.unmap_if_poisoned(object, address))
                 })?;
                 queue.core.fence()?;
             }
@@ -233,13 +240,73 @@ impl<'a> Mapping<'a> {
         self.tracker.end_map(bytes, self.usage.access());
         Ok(())
     }
+
+    /// A poisoned context refuses the unmap, but PoCL and Intel's runtime never free memory that is
+    /// mapped, nor its context. So it goes straight to the driver, once the queues are idle.
+    fn unmap_if_poisoned(&self, object: cl_mem, address: *mut c_void) {
+        if self.queue.core.context().check().is_ok() {
+            return;
+        }
+        // SAFETY: the mapping borrows the object.
+        let object = (!object.is_null()).then(|| unsafe { Owned::from_raw_retained(object) });
+        let outcome = object.transpose().map(|object| {
+            self.tracker.drop_when_idle(LateUnmap {
+                queue: self.queue.core.clone(),
+                object,
+                address: AtomicPtr::new(address),
+                _owner: self.owner.as_ref().and_then(Weak::upgrade),
+            })
+        });
+        report("unmapping", outcome.map_err(Error::from));
+    }
 }
 
 impl Drop for Mapping<'_> {
     fn drop(&mut self) {
-        // A poisoned context refuses the unmap, and tells its users so itself.
+        let ended = self.end();
+        // A poisoned context tells its users so itself.
         if self.queue.core.context().check().is_ok() {
-            report("unmapping", self.end());
+            report("unmapping", ended);
+        }
+    }
+}
+
+/// Keeps mapped memory alive, and unmaps it when dropped.
+struct LateUnmap {
+    queue: Arc<QueueCore>,
+    object: Option<Owned<cl_mem>>,
+    address: AtomicPtr<c_void>,
+    /// Shared memory has no handle, and a buffer's sub-buffers must not be freed during the call.
+    _owner: Option<Arc<dyn Send + Sync>>,
+}
+
+impl Drop for LateUnmap {
+    fn drop(&mut self) {
+        let object = (self.object.as_ref()).map_or(ptr::null_mut(), Owned::as_raw);
+        let (queue, address) = (self.queue.raw(), *self.address.get_mut());
+        let _entered = self.queue.context().enqueues.enter();
+        // Some drivers have forgotten a mapping whose command failed, and refuse this.
+        // SAFETY: the memory is live, and nothing refers to the mapping any more.
+        if unsafe { enqueue_unmap(queue, object, address, Events::default()) }.is_ok() {
+            report("unmapping", self.queue.flush());
+        }
+    }
+}
+
+/// # Safety
+/// The handles are live, and `address` is an unused mapping of `object`, or of SVM if that is null.
+unsafe fn enqueue_unmap(
+    queue: cl_command_queue,
+    object: cl_mem,
+    address: *mut c_void,
+    events: Events<'_>,
+) -> cl_core::Result<()> {
+    // SAFETY: the caller vouches for all of it.
+    unsafe {
+        if object.is_null() {
+            call::enqueue_svm_unmap(queue, address, events)
+        } else {
+            call::enqueue_unmap_mem_object(queue, object, address, events)
         }
     }
 }

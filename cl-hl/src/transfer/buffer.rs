@@ -1,6 +1,6 @@
 //! Transfers between the host and a range or a rectangle of a buffer.
 
-use std::ffi::c_void;
+use std::{ffi::c_void, sync::Arc};
 
 use bytemuck::Pod;
 use cl_core::{
@@ -21,7 +21,7 @@ use crate::{
 
 /// A box that lies inside a buffer.
 pub(super) struct BufferBox<'a> {
-    pub(super) memory: &'a Memory,
+    pub(super) memory: &'a Arc<Memory>,
     pub(super) placed: Placed,
 }
 

@@ -7,10 +7,11 @@ use std::{
 };
 
 use cl_hl::{
-    Buffer, Context, Program, Queue, Result, UserEvent,
-    cl_core::{Owned, info},
+    Buffer, ClMem, Context, HostBuffer, Image, Program, Queue, Result, Shared, SharedKind,
+    UserEvent,
+    cl_core::{Owned, cl_sys::cl_context, info},
 };
-use cl_tests::{Feature, Runtime, offers, refused, rounds, runtime, setup, within};
+use cl_tests::{Feature, Fixture, Runtime, offers, refused, rounds, runtime, setup, within};
 
 const WHY: [&str; 2] = ["user event", "dropped"];
 
@@ -171,7 +172,7 @@ fn nothing_is_left_of_a_context_whose_launches_were_behind_it() -> Result<()> {
         let source = "kernel void bump(global uint* x) { x[0]++; }";
         let mut bump = Program::build(&context, source)?.kernel("bump")?;
         let mut buffer = Buffer::<u32>::zeroed(&queue, 1)?;
-        cl_hl::ClMem::on_release(&buffer, move || sender.send(()).unwrap())?;
+        buffer.on_release(move || sender.send(()).unwrap())?;
         let start = UserEvent::new(&context)?;
         queue.wait_for(&[start.event()])?;
         for _ in 0..3 {
@@ -180,6 +181,10 @@ fn nothing_is_left_of_a_context_whose_launches_were_behind_it() -> Result<()> {
         }
     }
     freed.recv_timeout(Duration::from_secs(30)).unwrap();
+    becomes_the_last_reference(&witness)
+}
+
+fn becomes_the_last_reference(witness: &Owned<cl_context>) -> Result<()> {
     // SAFETY: `witness` keeps the context alive.
     let references = || unsafe { info::context::reference_count(witness.as_raw()) };
     let begun = Instant::now();
@@ -188,6 +193,79 @@ fn nothing_is_left_of_a_context_whose_launches_were_behind_it() -> Result<()> {
     }
     assert_eq!(references()?, 1);
     Ok(())
+}
+
+/// Calls `map` with a queue and a closure that fails a user event on it, and requires that nothing
+/// is left of the context afterwards.
+fn leaves_nothing(f: &Fixture, map: impl FnOnce(&Queue, &dyn Fn()) -> Result<()>) -> Result<()> {
+    let queue = Queue::new(&Context::new(&f.device)?)?;
+    // SAFETY: the context is live.
+    let witness = unsafe { Owned::from_raw_retained(queue.context().as_raw()) }?;
+    map(&queue, &|| {
+        let start = UserEvent::new(queue.context()).unwrap();
+        queue.wait_for(&[start.event()]).unwrap();
+    })?;
+    drop(queue);
+    becomes_the_last_reference(&witness)
+}
+
+#[test]
+fn guards_that_outlive_the_failure_leak_nothing() -> Result<()> {
+    let f = setup();
+    leaves_nothing(&f, |queue, fail| {
+        let (buffer, image) = (
+            Buffer::<u32>::zeroed(queue, 64)?,
+            Image::<[u8; 4]>::zeroed(queue, [8, 8])?,
+        );
+        let _guards = (
+            queue.map(&buffer)?,
+            queue.map(&buffer)?,
+            queue.map_image(&image)?,
+        );
+        fail();
+        Ok(())
+    })?;
+    leaves_nothing(&f, |queue, fail| {
+        let mut buffer = HostBuffer::new(queue, vec![0u32; 64])?;
+        let guard = queue.map_mut(&mut buffer)?;
+        fail();
+        refused(guard.unmap(), &WHY);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_guard_of_svm_that_outlives_the_failure_leaks_nothing() -> Result<()> {
+    let (f, kind) = (setup(), SharedKind::CoarseSvm);
+    if !offers(Feature::CoarseSvm, kind.check(&f.device).is_ok()) {
+        return Ok(());
+    }
+    leaves_nothing(&f, |queue, fail| {
+        let mut shared = Shared::<u32>::zeroed(queue, kind, 64)?;
+        let _guard = queue.map_shared_mut(&mut shared)?;
+        fail();
+        Ok(())
+    })
+}
+
+#[test]
+fn a_map_that_waits_behind_it_leaks_nothing() -> Result<()> {
+    let f = setup();
+    if !offers(Feature::UserEventFlush, runtime() != Runtime::Oclgrind) {
+        return Ok(());
+    }
+    leaves_nothing(&f, |queue, _| {
+        let buffer = Buffer::<u32>::zeroed(queue, 64)?;
+        let start = UserEvent::new(queue.context())?;
+        queue.wait_for(&[start.event()])?;
+        let failing = thread::spawn(move || {
+            thread::sleep(Duration::from_millis(50));
+            drop(start);
+        });
+        refused(within(60, || queue.map(&buffer)), &WHY);
+        failing.join().unwrap();
+        Ok(())
+    })
 }
 
 #[test]
