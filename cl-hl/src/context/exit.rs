@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::ContextCore;
+use super::{ContextCore, user_events::held_back};
 use crate::{
     Event,
     queue::{Ending, QueueCore},
@@ -48,18 +48,29 @@ impl Abandoned {
 }
 
 impl ContextCore {
-    /// Waits for what must not go on during `exit`.
+    /// Waits for what must not go on during `exit`, which is all that no user event holds back.
     pub(super) fn prepare_for_exit(&self) {
         self.wait_until_failed(PATIENCE);
-        if !self.quirks.exit_races_with_work || self.waits_on_user_event() {
+        if !self.quirks.exit_races_with_work {
             return;
         }
-        let queues = self.queues().into_iter();
-        let busy = queues.filter(|queue| queue.must_end_before_exit());
-        let mut markers: Vec<_> = busy.filter_map(|it| it.bare_marker(&[]).ok()).collect();
+        // A queue that may be behind a user event takes no marker: its commands have kept events.
+        let open = self.user_events.lock();
+        let (events, commands) = (open.events(), open.commands().to_vec());
+        drop(open);
+        let held = held_back(&events, &commands);
+        let kept = (commands.iter()).flat_map(|it| it.after.iter().chain([&it.event]));
+        let mut work = Vec::from_iter(kept.filter(|it| !held.contains(&it.as_raw())).cloned());
+        work.retain(|it| it.queue_core().is_some_and(|it| it.must_end_before_exit()));
+        for queue in self.queues() {
+            let last = self.user_events.lock().last_on(&queue);
+            if last.is_none() && queue.must_end_before_exit() {
+                work.extend(queue.bare_marker(&[]));
+            }
+        }
         poll_until(PATIENCE, || {
-            while markers.pop_if(|marker| marker.is_seen_ended()).is_some() {}
-            markers.is_empty()
+            while work.pop_if(|event| event.is_seen_ended()).is_some() {}
+            work.is_empty()
         });
     }
 }

@@ -10,10 +10,12 @@ use std::{
     },
 };
 
+use cl_core::cl_sys::cl_event;
+
 use crate::{
     Event,
     queue::QueueCore,
-    util::{Map, Sweeps, lock},
+    util::{Map, Set, Sweeps, lock},
 };
 
 #[derive(Default)]
@@ -44,6 +46,17 @@ pub(crate) struct Command {
     pub(crate) event: Event,
     /// Its wait list, and the command ahead of it on its queue.
     pub(crate) after: Vec<Event>,
+}
+
+/// Returns the handles of `events`, and of the `commands` that are behind any of them.
+pub(crate) fn held_back(events: &[Event], commands: &[Command]) -> Set<cl_event> {
+    let mut held: Set<_> = events.iter().map(Event::as_raw).collect();
+    for Command { event, after } in commands {
+        if after.iter().any(|it| held.contains(&it.as_raw())) {
+            held.insert(event.as_raw());
+        }
+    }
+    held
 }
 
 impl Open {

@@ -13,8 +13,11 @@ use cl_core::call;
 
 use super::{Event, notifier};
 use crate::{
-    context::{ContextCore, user_events::Command},
-    util::{Set, report},
+    context::{
+        ContextCore,
+        user_events::{Command, held_back},
+    },
+    util::report,
     worker::{self, poll_until},
 };
 
@@ -100,14 +103,9 @@ impl ContextCore {
 
 /// The events that will end by themselves, and that commands behind `failed` also wait for.
 fn work_ahead(failed: &[Event], commands: &[Command]) -> Vec<Event> {
-    let mut behind: Set<_> = failed.iter().map(Event::raw).collect();
-    let mut ahead = Vec::new();
-    for Command { event, after } in commands {
-        if after.iter().any(|it| behind.contains(&it.raw())) {
-            let others = after.iter().filter(|it| !behind.contains(&it.raw()));
-            ahead.extend(others.cloned());
-            behind.insert(event.raw());
-        }
-    }
-    ahead
+    let held = held_back(failed, commands);
+    let is_held = |event: &Event| held.contains(&event.raw());
+    let behind = commands.iter().filter(|it| is_held(&it.event));
+    let awaited = behind.flat_map(|it| &it.after);
+    awaited.filter(|it| !is_held(it)).cloned().collect()
 }

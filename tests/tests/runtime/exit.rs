@@ -110,6 +110,45 @@ fn main_may_return_while_a_static_queue_has_work() -> Result<()> {
     })
 }
 
+#[test]
+#[cfg(target_os = "linux")]
+fn exit_waits_for_the_work_that_no_user_event_holds_back() -> Result<()> {
+    const SPIN: &str = "kernel void spin(global uint* x) {
+        for (uint n = 50000000; n; n--) x[0] = x[0] * x[0] + n;
+    }";
+    static STARTED: std::sync::OnceLock<Event> = std::sync::OnceLock::new();
+    extern "C" fn require_ended() {
+        if STARTED.get().unwrap().status().unwrap() != cl_hl::ExecutionStatus::Complete {
+            process::abort();
+        }
+    }
+    leave_cold(|| {
+        for shares_the_queue in [false, true] {
+            let leave = || -> Result<i32> {
+                let context = Context::new(&Device::best()?)?;
+                let queues = [Queue::new(&context)?, Queue::new(&context)?];
+                let never = cl_hl::UserEvent::new(&context)?;
+                if matches!(runtime(), Runtime::Pocl | Runtime::Pocl7) {
+                    let mut spin = Program::build(&context, SPIN)?.kernel("spin")?;
+                    let mut x = Buffer::<u32>::zeroed(&queues[0], 1)?;
+                    // SAFETY: one work-item touches one element.
+                    let done = unsafe { spin.launch(&queues[0].after(&[]), 1, (&mut x,))? };
+                    STARTED.get_or_init(|| done);
+                    // SAFETY: the handler is a plain function.
+                    unsafe { libc::atexit(require_ended) };
+                }
+                let held = &queues[usize::from(!shares_the_queue)];
+                held.wait_for(&[never.event()])?;
+                held.marker()?;
+                process::exit(42)
+            };
+            let status = status_of_fork(|| within(25, leave).unwrap());
+            assert_eq!(status.code(), Some(42), "{status}");
+        }
+        Ok(())
+    })
+}
+
 /// Runs `work` in a fork of this process, whose other threads hold no lock that it needs.
 #[cfg(target_os = "linux")]
 fn status_of_fork(work: impl FnOnce() -> i32) -> process::ExitStatus {
