@@ -79,8 +79,8 @@ pub(crate) fn expect_event(event: Option<Event>) -> Result<Event> {
     event.ok_or_else(|| Error::invalid("the driver accepted a command but gave no event for it"))
 }
 
-/// In each method, `label` names the command, `uses` lists the memory that it touches, and
-/// `enqueue` makes exactly one `clEnqueue*` call with the slot's arguments.
+// In each method, `label` names the command, `uses` lists the memory that it touches, and
+// `enqueue` makes exactly one `clEnqueue*` call with the slot's arguments.
 impl<M: Mode> Queue<M> {
     /// Enqueues a command that needs no host memory after the call.
     #[inline(always)]
