@@ -1,7 +1,8 @@
 //! Lets the process exit with work pending.
 //!
 //! PoCL compiles a kernel at its first launch, on a thread that crashes if `exit` tears the
-//! compiler down meanwhile. So there the last handle to a context waits for its queues.
+//! compiler down meanwhile, and Rusticl crashes at that moment too. So there the last handle to a
+//! context waits for its queues.
 
 use std::{
     sync::{Arc, Mutex},
@@ -68,6 +69,8 @@ impl ContextCore {
                 work.extend(queue.bare_marker(&[]));
             }
         }
+        // An event that cannot be flushed may never end.
+        work.retain(|event| event.flush().is_ok());
         poll_until(PATIENCE, || {
             while work.pop_if(|event| event.is_seen_ended()).is_some() {}
             work.is_empty()

@@ -71,6 +71,8 @@ quirks! {
     creation_fails_at_random: Nvidia,
     /// A queue runs inside `clFlush`, which never returns behind an unfinished user event.
     flush_runs_the_queue: Oclgrind,
+    /// No command ends before all those of its flush have run, one of which may be behind a user event.
+    ends_commands_by_flush: Rusticl,
     /// A kernel runs on the thread that waits for it, and two such threads abort.
     runs_one_queue_at_a_time: Oclgrind,
     /// A command that fails crashes the process if its event has been released, or if another of
@@ -90,8 +92,8 @@ quirks! {
     /// A transfer with an empty wait list goes through staging memory, which is copied without
     /// seeing that the queue is behind a user event.
     stages_past_user_events: IntelGpu,
-    /// A thread that compiles a kernel for its first launch crashes during `exit`.
-    exit_races_with_work: Pocl(..),
+    /// The process can crash during `exit` while a kernel's first launch is pending.
+    exit_races_with_work: Pocl(..) | Rusticl,
     /// While an event has a callback a thread spins, and the callback comes up to 20 ms late.
     callbacks_spin: Nvidia,
 

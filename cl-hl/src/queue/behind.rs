@@ -32,6 +32,9 @@ impl QueueCore {
         let marker = || expect_event(self.call_driver(&[], false, true, &mut mark)?);
         let after = [wait, &[last.map_or_else(marker, Ok)?]].concat();
         let behind = user_events_ahead_of(if self.out_of_order { wait } else { &after });
+        if self.context().quirks.ends_commands_by_flush && !behind.is_empty() {
+            self.flush()?;
+        }
         let wait = self.wait_list_that_fails(wait, &behind)?;
         let event = expect_event(self.call_driver(&wait, blocking, true, enqueue)?)?;
         event.note_behind(behind);

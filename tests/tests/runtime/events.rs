@@ -383,3 +383,22 @@ fn an_open_user_event_does_not_keep_the_finished_commands_of_other_queues() -> R
     start.complete()?;
     f.queue.finish()
 }
+
+#[test]
+fn a_command_ends_although_the_next_waits_on_a_user_event() -> Result<()> {
+    let f = setup();
+    if !offers(Feature::UserEventFlush, runtime() != Runtime::Oclgrind) {
+        return Ok(());
+    }
+    let mut buffer = Buffer::<u32>::zeroed(&f.queue, 4)?;
+    let (first, second) = (UserEvent::new(&f.context)?, UserEvent::new(&f.context)?);
+    let free = f.queue.after(&[]).fill(&mut buffer, 1)?;
+    let held = f.queue.after(&[first.event()]).fill(&mut buffer, 2)?;
+    f.queue.after(&[second.event()]).fill(&mut buffer, 3)?;
+    assert!(free.wait_timeout(PATIENCE)?);
+    first.complete()?;
+    assert!(held.wait_timeout(PATIENCE)?);
+    second.complete()?;
+    assert_eq!(f.queue.read_to_vec(&buffer)?, [3; 4]);
+    Ok(())
+}

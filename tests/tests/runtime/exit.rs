@@ -63,6 +63,11 @@ fn leave_cold(leave: fn() -> Result<()>) -> Result<()> {
     Ok(())
 }
 
+/// Whether the driver crashes if the process exits during a first launch.
+fn exit_waits() -> bool {
+    matches!(runtime(), Runtime::Pocl | Runtime::Pocl7 | Runtime::Rusticl)
+}
+
 /// Lets the driver's compiler come a different way in each round.
 fn pause() {
     let pause = std::env::var("CL_TEST_PAUSE").unwrap().parse().unwrap();
@@ -76,7 +81,7 @@ fn main_may_return_while_a_first_launch_is_pending() -> Result<()> {
         let done = start_work(&Queue::new(&context)?)?;
         pause();
         drop(context);
-        if matches!(runtime(), Runtime::Pocl | Runtime::Pocl7) {
+        if exit_waits() {
             assert!(done.is_complete()?, "the compiler may still be running");
         }
         Ok(())
@@ -128,7 +133,7 @@ fn exit_waits_for_the_work_that_no_user_event_holds_back() -> Result<()> {
                 let context = Context::new(&Device::best()?)?;
                 let queues = [Queue::new(&context)?, Queue::new(&context)?];
                 let never = cl_hl::UserEvent::new(&context)?;
-                if matches!(runtime(), Runtime::Pocl | Runtime::Pocl7) {
+                if exit_waits() {
                     let mut spin = Program::build(&context, SPIN)?.kernel("spin")?;
                     let mut x = Buffer::<u32>::zeroed(&queues[0], 1)?;
                     // SAFETY: one work-item touches one element.
