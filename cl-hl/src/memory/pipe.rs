@@ -31,7 +31,8 @@ pub enum Untyped {}
 /// # let context = Context::new(&Device::best()?)?;
 /// match Pipe::<u32>::with_capacity(&context, 1000) {
 ///     Ok(pipe) => assert_eq!(pipe.pipe_packet_size()?, 4),
-///     Err(error) => assert!(!context.devices()[0].supports_pipes(), "{error}"),
+///     Err(lack) if !context.devices()[0].supports_pipes() => println!("skipped: {lack}"),
+///     Err(error) => return Err(error),
 /// }
 /// # Ok::<(), Error>(())
 /// ```
