@@ -123,8 +123,8 @@ macro_rules! floats {
                     -a;
                     a.abs();
                     a.sqrt();
-                    // Rusticl's `fma` can give -0.0 for 0.0.
-                    a.mul_add(b, c) + 0.0;
+                    // Rusticl's `fma` can give -0.0 for 0.0, and MinGW's own rounds wrongly.
+                    a.mul_add(b, c) + 0.0 => libm::Libm::<Self>::fma(a, b, c) + 0.0;
                     a.floor();
                     a.ceil();
                     a.trunc();
