@@ -3,11 +3,11 @@
 use std::{thread, time::Duration};
 
 use cl_hl::{
-    Buffer, Context, Device, ErrorKind, HostBuffer, PinnedVec, Program, Queue, Result, Stream,
-    TransferRoute, UserEvent, cl_core::cl_sys::*, scope,
+    Buffer, Context, Device, HostBuffer, PinnedVec, Program, Queue, Result, Stream, TransferRoute,
+    UserEvent, cl_core::cl_sys::*, scope,
 };
 use cl_tests::{
-    child, refused,
+    refused,
     scripted::{Config, DeviceConfig, Driver, Profile, Which, sweep},
     within,
 };
@@ -224,7 +224,7 @@ fn memory_is_pinned_only_once_transfers_have_paid_for_it() {
 #[cfg(target_os = "linux")]
 #[test]
 fn without_host_memory_or_threads_the_error_says_so_and_staging_goes_on_alone() {
-    child::run(&[], || {
+    cl_tests::child::run(&[], || {
         let _driver = Driver::new(Config::default());
         let queue = open(TransferRoute::Direct).unwrap();
         let large = Buffer::<u8>::zeroed(&queue, 100 * MIB).unwrap();
@@ -248,7 +248,7 @@ fn without_host_memory_or_threads_the_error_says_so_and_staging_goes_on_alone() 
             refused(no_thread, &["thread"]),
         ] {
             assert!(
-                matches!(error.kind(), ErrorKind::HostResources(_)),
+                matches!(error.kind(), cl_hl::ErrorKind::HostResources(_)),
                 "{error}"
             );
         }
@@ -261,7 +261,7 @@ fn without_host_memory_or_threads_the_error_says_so_and_staging_goes_on_alone() 
 #[cfg(unix)]
 #[test]
 fn a_forked_child_does_not_wait_for_worker_threads() {
-    child::run(&[], || {
+    cl_tests::child::run(&[], || {
         let _driver = Driver::new(Config::default());
         let queue = open(STAGED).unwrap();
         let buffer = Buffer::from_slice(&queue, &data()).unwrap();

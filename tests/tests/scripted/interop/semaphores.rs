@@ -6,7 +6,7 @@ use cl_tests::{
     scripted::{Config, Driver, sweep},
 };
 
-use super::{config, device, device_config, extensions::GIVEN, queues};
+use super::{config, device, device_config, queues};
 
 #[test]
 fn signals_and_waits_alternate_on_the_host_and_on_the_device() -> Result<()> {
@@ -111,6 +111,8 @@ fn raw_semaphores_balance_their_references() -> Result<()> {
 #[cfg(unix)]
 #[test]
 fn handles_are_exported_and_imported_with_their_ownership() -> Result<()> {
+    use super::extensions::GIVEN;
+
     use std::os::fd::IntoRawFd;
     let driver = Driver::new(config());
     let [queue, _] = queues(Context::new(&device(&driver, 0)?)?)?;
