@@ -46,6 +46,9 @@ pub fn run(variables: &[(&str, &str)], check: impl FnOnce()) {
 ///
 /// The detector keeps a record for each byte of a buffer, and visits them all after each
 /// launch. Bad accesses are still reported.
+///
+/// # Errors
+/// Returns the error of `check`, which on Oclgrind is a panic instead.
 #[track_caller]
 pub fn without_race_detection(check: impl FnOnce() -> cl_hl::Result<()>) -> cl_hl::Result<()> {
     if runtime() != Runtime::Oclgrind {
