@@ -130,11 +130,15 @@ pub fn sort_pairs_with<K: Element, V: Pod, M: Mode>(
         Digits::new(K::TYPE, order)?,
         Writable::new(keys.as_view_mut())?,
     );
-    let values = Writable::new(values.as_view_mut())?;
+    let mut values = Writable::new(values.as_view_mut())?;
     same_length(values.readable()?.len(), keys.readable()?.len())?;
-    queue.sequence(|queue| match values.size {
-        1 | 2 | 4 | 8 => enqueue(queue, &digits, keys, Some(values)),
-        _ => enqueue_by_index(queue, &digits, keys, values),
+    queue.sequence(|queue| {
+        // The values may be written last, so a refusal must come before the keys move.
+        queue.raw_write(&mut values.bytes)?;
+        match values.size {
+            1 | 2 | 4 | 8 => enqueue(queue, &digits, keys, Some(values)),
+            _ => enqueue_by_index(queue, &digits, keys, values),
+        }
     })
 }
 

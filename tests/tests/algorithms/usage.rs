@@ -35,6 +35,19 @@ fn check_pipeline(first: &Queue, second: &Queue, seed: u64) {
 }
 
 #[test]
+fn a_sort_whose_values_are_mapped_leaves_its_keys_alone() -> cl_hl::Result<()> {
+    let fixture = setup();
+    let queue = &fixture.queue;
+    let mut keys = Buffer::from_slice(queue, &[3u32, 1, 2])?;
+    let mut values = Buffer::from_slice(queue, &[[0u8; 3]; 4])?;
+    let (mut front, back) = values.split_at_mut(3)?;
+    let _guard = queue.map(&back)?;
+    refused(sort_pairs(queue, &mut keys, &mut front), &["mapped"]);
+    assert_eq!(queue.read_to_vec(&keys)?, [3, 1, 2]);
+    Ok(())
+}
+
+#[test]
 fn bad_arguments_are_refused_and_change_nothing() {
     let fixture = setup();
     let queue = &fixture.queue;
