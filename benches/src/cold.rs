@@ -1,5 +1,7 @@
 //! Cases that find nothing set up. All that cl-hl keeps for transfers belongs to a context.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Result, ensure};
 use cl_hl::{Buffer, Context, Device, Queue};
 use opencl3::device::{CL_DEVICE_TYPE_ALL, get_all_devices};
@@ -63,6 +65,12 @@ fn first(bench: &Bench, bytes: usize, back: bool) -> Result<Timing> {
     )
 }
 
+fn time_to_drop<T>(value: T) -> Duration {
+    let start = Instant::now();
+    drop(value);
+    start.elapsed()
+}
+
 /// Creates a context and a queue, and releases them.
 fn context(bench: &Bench, _: usize) -> Result<Timing> {
     let data = pattern(64);
@@ -75,14 +83,14 @@ fn context(bench: &Bench, _: usize) -> Result<Timing> {
                     &data,
                 )?;
             }
-            Ok(made + time(|| anyhow::Ok(queue).map(drop))?.1)
+            Ok(made + time_to_drop(queue))
         },
         |check| {
             let (peer, made) = time(|| Opencl3::open(&bench.queue))?;
             if check {
                 same(&peer.read_new(&peer.filled(&data)?, data.len())?, &data)?;
             }
-            Ok(made + time(|| anyhow::Ok(peer).map(drop))?.1)
+            Ok(made + time_to_drop(peer))
         },
     )
 }
