@@ -8,7 +8,10 @@ use cl_tests::{Feature, Runtime, offers, refused, runtime, setup};
 const SOURCE: &str = "
 kernel void copy(global int* to, global const int* from) { *to = *from; }
 kernel void look_up(global int* to, constant int* table) { *to = *table; }
-kernel void bump(global int* x) { x[get_global_id(0)] += 1; }";
+kernel void bump(global int* x, global int* runs) {
+    x[get_global_id(0)] += 1;
+    if (get_global_id(0) == 0) *runs += 1;
+}";
 
 #[test]
 fn a_write_only_buffer_is_refused_where_the_kernel_only_reads() -> Result<()> {
@@ -62,19 +65,20 @@ fn a_launch_that_fails_beside_a_mapping_has_not_run() -> Result<()> {
         return Ok(());
     }
     let mut bump = Program::build(&f.context, SOURCE)?.kernel("bump")?;
+    let mut runs = Buffer::<i32>::zeroed(&f.queue, 1)?;
     let n = f.device.mem_base_addr_align()? as usize / 32;
     let (mut buffer, other) = (
         Buffer::<i32>::zeroed(&f.queue, 2 * n)?,
         Queue::new(&f.context)?,
     );
-    let rounds = std::env::var("CL_TEST_ROUNDS").map_or(300, |it| it.parse().unwrap());
+    let rounds = cl_tests::rounds(300);
     let (front, mut back) = buffer.split_at_mut(n)?;
     let (mut launched, mut refusals) = (0, 0);
     thread::scope(|scope| {
         let mapper = scope.spawn(|| (0..rounds).try_for_each(|_| other.map(&front).map(drop)));
         while !mapper.is_finished() || launched == 0 {
-            // SAFETY: work-item i touches element i of the view.
-            match unsafe { bump.launch(&f.queue, n, (&mut back,)) } {
+            // SAFETY: work-item i touches element i of the view, and the first one the count.
+            match unsafe { bump.launch(&f.queue, n, (&mut back, &mut runs)) } {
                 Ok(()) => launched += 1,
                 Err(error) if matches!(error.kind(), ErrorKind::Mapped) => refusals += 1,
                 Err(error) => return Err(error),
@@ -84,6 +88,7 @@ fn a_launch_that_fails_beside_a_mapping_has_not_run() -> Result<()> {
         mapper.join().unwrap()
     })?;
     println!("{launched} launches ran, and {refusals} were refused");
+    assert_eq!(f.queue.read_to_vec(&runs)?, [launched]);
     assert_eq!(
         f.queue.read_to_vec(&buffer)?,
         [vec![0; n], vec![launched; n]].concat()

@@ -92,7 +92,8 @@ fn a_thread_with_little_stack_can_drop_it_ahead_of_many_commands() -> Result<()>
     let f = setup();
     let mut buffer = Buffer::<u8>::zeroed(&f.queue, 4)?;
     let start = UserEvent::new(&f.context)?;
-    f.queue.wait_for(&[start.event()])?;
+    // Behind a barrier, PoCL's commands would fail side by side, and not by recursion.
+    f.queue.after(&[start.event()]).fill(&mut buffer, 1)?;
     (0..30_000).try_for_each(|_| f.queue.fill(&mut buffer, 1))?;
     let last = f.queue.read_owned(&buffer, vec![0; 4])?;
     within(120, || {
