@@ -80,7 +80,8 @@ impl ContextCore {
 
 impl QueueCore {
     fn must_end_before_exit(&self) -> bool {
-        self.device.quirks().exit_races_with_work && !self.is_adopted && !is_forked()
+        let is_ours = self.is_used() && !self.is_adopted && !is_forked();
+        is_ours && self.device.quirks().exit_races_with_work
     }
 }
 

@@ -143,6 +143,11 @@ impl QueueCore {
         }
     }
 
+    /// Whether any thread has enqueued on it.
+    pub(crate) fn is_used(&self) -> bool {
+        self.thread.load(Relaxed) != NOBODY
+    }
+
     /// Whether any thread but the caller has enqueued on it.
     pub(super) fn is_shared(&self) -> bool {
         ![NOBODY, this_thread()].contains(&self.thread.load(Relaxed))
