@@ -103,6 +103,8 @@ quirks! {
     fill_counts_in_32_bits: Nvidia,
     /// Releasing a sub-buffer while another thread uses its parent crashes.
     sub_buffer_release_races: Nvidia | Pocl(6.., _),
+    /// Freeing a sub-buffer crashes if a newer one overlaps it.
+    sub_buffers_go_newest_first: Nvidia,
     /// A pipe is written one packet past the end of its memory.
     pipes_overrun: IntelCpu,
     /// A launch takes no reference to a sampler, or to a 1D image over a buffer.

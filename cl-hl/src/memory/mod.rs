@@ -5,6 +5,7 @@ mod builder;
 mod command;
 mod commands;
 mod enqueue;
+mod evicted;
 mod guard;
 mod mapping;
 mod object;

@@ -27,7 +27,6 @@ use crate::{
 
 /// A `cl_mem` with the record of the queues that use it.
 pub struct Memory {
-    /// Declared first, so that they are released before their parent.
     pub(super) sub_buffers: OnceLock<Box<SubBuffers>>,
     handle: Held<cl_mem>,
     pub(crate) tracker: Tracker,

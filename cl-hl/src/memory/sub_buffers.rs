@@ -6,14 +6,14 @@
 use std::{
     iter,
     ops::Range,
+    ptr,
     sync::{
-        Arc, Mutex, OnceLock,
+        Mutex, OnceLock,
         atomic::{
             AtomicPtr, AtomicUsize,
             Ordering::{Relaxed, Release, SeqCst},
         },
     },
-    time::Duration,
 };
 
 use cl_core::{
@@ -22,15 +22,14 @@ use cl_core::{
     info,
 };
 
-use super::Memory;
-use crate::{Error, Result, context::ContextCore, util::lock, worker::poll_until};
+use super::{
+    Memory,
+    evicted::{Evicted, SubBuffer},
+};
+use crate::{Error, Result, util::lock};
 
 /// How many sub-buffers a buffer keeps, unless more are pinned at once.
-const SLOTS: usize = 64;
-/// How many evicted sub-buffers are freed together, where that needs a pause of all enqueues.
-const BATCH: usize = 16;
-/// How long a pause may last for each of them. So the more pile up, the surer they are to go.
-const PATIENCE: Duration = Duration::from_micros(50);
+pub(super) const SLOTS: usize = 64;
 
 /// The handle that stands for a view. It is valid until this is dropped.
 pub(crate) struct KernelHandle<'a> {
@@ -72,7 +71,6 @@ pub(super) struct SubBuffers {
     created: AtomicUsize,
     /// Its lock is held to change any slot.
     evicted: Mutex<Evicted>,
-    context: Arc<ContextCore>,
 }
 
 struct Page {
@@ -91,33 +89,39 @@ struct Slot {
     handle: AtomicPtr<_cl_mem>,
     pins: AtomicUsize,
     used: AtomicUsize,
+    /// As [`SubBuffer::number`].
+    number: AtomicUsize,
 }
 
-/// Sub-buffers that wait for a moment when freeing them cannot crash the driver.
-#[derive(Default)]
-struct Evicted {
-    handles: Vec<Owned<cl_mem>>,
-    /// How many the last attempt left.
-    left: usize,
-}
+/// A launch holds the slot.
+struct Pinned;
 
 impl Memory {
     /// Returns a sub-buffer for `bytes`, which are some of this buffer's and start aligned.
     #[inline]
     pub(super) fn sub_buffer(&self, bytes: Range<usize>) -> Result<KernelHandle<'_>> {
-        let kept = (self.sub_buffers).get_or_init(|| Box::new(SubBuffers::new(self.context())));
-        kept.find(&bytes)
-            .map_or_else(|| kept.add(self.raw(), bytes), Ok)
+        let kept = (self.sub_buffers).get_or_init(|| Box::new(SubBuffers::new()));
+        kept.find(&bytes).map_or_else(|| kept.add(self, bytes), Ok)
+    }
+}
+
+impl Drop for Memory {
+    /// No thread is enqueueing a command on it, and its own handle goes after this.
+    fn drop(&mut self) {
+        if let Some(kept) = self.sub_buffers.get() {
+            let mut evicted = lock(&kept.evicted);
+            kept.evict_all(&mut evicted);
+            evicted.free_with(self);
+        }
     }
 }
 
 impl SubBuffers {
-    fn new(context: &Arc<ContextCore>) -> Self {
+    fn new() -> Self {
         Self {
             first: Page::new(),
             created: AtomicUsize::new(0),
             evicted: Mutex::default(),
-            context: context.clone(),
         }
     }
 
@@ -132,27 +136,44 @@ impl SubBuffers {
     }
 
     #[cold]
-    fn add(&self, buffer: cl_mem, bytes: Range<usize>) -> Result<KernelHandle<'_>> {
+    fn add(&self, buffer: &Memory, bytes: Range<usize>) -> Result<KernelHandle<'_>> {
         let mut evicted = lock(&self.evicted);
         if let Some(found) = self.find(&bytes) {
             return Ok(found);
         }
-        let created = self.create(buffer, &bytes)?.into_raw();
-        let slot = self.first.vacate();
-        let old = slot.handle.swap(created, Relaxed);
-        let mut handle = slot.pin(self.created.fetch_add(1, Relaxed) + 1);
+        if buffer.context().quirks.sub_buffers_go_newest_first {
+            // Not later, since the new one will be pinned.
+            evicted.unwind(buffer, |evicted| self.evict_all(evicted));
+        }
+        let created = Self::create(buffer, &bytes)?.into_raw();
+        let ((slot, old), number) = (self.first.vacate(), self.created.fetch_add(1, Relaxed) + 1);
+        slot.handle.store(created, Relaxed);
+        slot.number.store(number, Relaxed);
+        let mut handle = slot.pin(number);
         handle.raw = created;
         slot.start.store(bytes.start, SeqCst);
         slot.end.store(bytes.end, SeqCst);
-        if !old.is_null() {
-            // SAFETY: the slot owned this reference, and no launch has it pinned.
-            evicted.free(unsafe { Owned::from_raw(old) }, &self.context);
+        if let Some(old) = old {
+            evicted.free(old, buffer.context());
         }
         Ok(handle)
     }
 
+    /// Empties the slots that it can, and returns the highest number among the rest, or 0.
+    fn evict_all(&self, evicted: &mut Evicted) -> usize {
+        let mut newest_left = 0;
+        for slot in self.pages().flat_map(|page| &page.slots) {
+            match slot.empty() {
+                Ok(old) => evicted.waiting.extend(old),
+                Err(Pinned) => newest_left = newest_left.max(slot.number.load(Relaxed)),
+            }
+        }
+        newest_left
+    }
+
     #[doc(alias = "clCreateSubBuffer")]
-    fn create(&self, buffer: cl_mem, bytes: &Range<usize>) -> Result<Owned<cl_mem>> {
+    fn create(buffer: &Memory, bytes: &Range<usize>) -> Result<Owned<cl_mem>> {
+        let (context, buffer) = (buffer.context(), buffer.raw());
         // An adopted buffer may itself be a sub-buffer, and those cannot be nested.
         // SAFETY: the caller borrows the buffer.
         let (parent, base) = unsafe {
@@ -166,27 +187,14 @@ impl SubBuffers {
             origin: base + bytes.start,
             size: bytes.len(),
         };
-        let created = self.context.retry_after_trim(|| {
-            let (_entered, region) = (self.context.enqueues.enter(), &raw const region);
+        let created = context.retry_after_trim(|| {
+            let (_entered, region) = (context.enqueues.enter(), &raw const region);
             // SAFETY: the parent is live, and the region is the structure that the type names.
             unsafe {
                 call::create_sub_buffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, region.cast())
             }
         });
         created.map_err(|error| Error::from(error).with_detail(format_args!("bytes {bytes:?}")))
-    }
-}
-
-impl Drop for SubBuffers {
-    /// The buffer is going, so no thread is enqueueing a command on it.
-    fn drop(&mut self) {
-        let mut handles = std::mem::take(&mut lock(&self.evicted).handles);
-        let slots = self.pages().flat_map(|page| &page.slots);
-        let kept = slots.map(|slot| slot.handle.load(Relaxed));
-        // SAFETY: each slot that is not empty owns a reference.
-        handles
-            .extend((kept.filter(|raw| !raw.is_null())).map(|raw| unsafe { Owned::from_raw(raw) }));
-        self.context.release(handles);
     }
 }
 
@@ -206,7 +214,7 @@ impl Page {
         let index = indices.find(|&index| self.slots[index].holds(bytes))?;
         self.latest.store(index, Relaxed);
         let slot = &self.slots[index];
-        // Either the second look sees the slot being vacated, or `vacate` sees the pin.
+        // Either the second look sees the slot being vacated, or `empty` sees the pin.
         let mut pinned = slot.pin(now);
         slot.holds(bytes).then(|| {
             pinned.raw = slot.handle.load(Relaxed);
@@ -214,18 +222,16 @@ impl Page {
         })
     }
 
-    /// Returns a slot that no launch has pinned or can find. The caller holds the lock.
-    fn vacate(&self) -> &Slot {
+    /// Returns an empty slot, and what it held. The caller holds the lock.
+    fn vacate(&self) -> (&Slot, Option<SubBuffer>) {
         loop {
             let unpinned = self.slots.iter().filter(|it| it.pins.load(SeqCst) == 0);
             let Some(slot) = unpinned.min_by_key(|it| it.used.load(Relaxed)) else {
                 return self.next.get_or_init(|| Box::new(Self::new())).vacate();
             };
-            let end = slot.end.swap(0, SeqCst);
-            if slot.pins.load(SeqCst) == 0 {
-                return slot;
+            if let Ok(old) = slot.empty() {
+                return (slot, old);
             }
-            slot.end.store(end, SeqCst);
         }
     }
 }
@@ -236,47 +242,31 @@ impl Slot {
         self.end.load(SeqCst) == bytes.end && self.start.load(SeqCst) == bytes.start
     }
 
+    /// Takes out what it holds, which no launch can find from then on. The caller holds the lock.
+    fn empty(&self) -> Result<Option<SubBuffer>, Pinned> {
+        let end = self.end.swap(0, SeqCst);
+        if self.pins.load(SeqCst) != 0 {
+            self.end.store(end, SeqCst);
+            return Err(Pinned);
+        }
+        self.used.store(0, Relaxed);
+        let raw = self.handle.swap(ptr::null_mut(), Relaxed);
+        Ok((!raw.is_null()).then(|| SubBuffer {
+            // SAFETY: the slot owned this reference, and no launch has it pinned.
+            handle: unsafe { Owned::from_raw(raw) },
+            bytes: self.start.load(Relaxed)..end,
+            number: self.number.load(Relaxed),
+        }))
+    }
+
     /// The caller sets the handle, once it knows that the slot holds its range.
     #[inline]
     fn pin(&self, now: usize) -> KernelHandle<'_> {
         self.pins.fetch_add(1, SeqCst);
         self.used.store(now, Relaxed);
         KernelHandle {
-            raw: std::ptr::null_mut(),
+            raw: ptr::null_mut(),
             pin: Some(&self.pins),
         }
-    }
-}
-
-impl Evicted {
-    /// Releases a sub-buffer whose parent other threads may be using.
-    ///
-    /// Where that races with their enqueues, those are paused. The reference must also be the last,
-    /// or else PoCL would free the sub-buffer on a thread of its own, when a command ends.
-    fn free(&mut self, handle: Owned<cl_mem>, context: &ContextCore) {
-        if !context.quirks.sub_buffer_release_races {
-            return context.release(handle);
-        }
-        if context.waits_on_user_event() {
-            // A second reference keeps it for as long as releases are held back.
-            // SAFETY: `handle` keeps the object alive.
-            context.release(unsafe { Owned::from_raw_retained(handle.as_raw()) }.ok());
-        }
-        self.handles.push(handle);
-        let count = self.handles.len();
-        if count < BATCH.max(2 * self.left) {
-            return;
-        }
-        // SAFETY: the handle keeps its object alive.
-        let references = |it: &Owned<cl_mem>| unsafe { info::mem::reference_count(it.as_raw()) };
-        let patience = PATIENCE.saturating_mul(count as u32);
-        context.enqueues.pause(patience, || {
-            // On PoCL every command on the parent holds them all, so the latest must end first.
-            poll_until(patience, || {
-                self.handles.retain(|it| !matches!(references(it), Ok(1)));
-                self.handles.len() <= count / 2
-            });
-        });
-        self.left = self.handles.len();
     }
 }

@@ -12,6 +12,7 @@ use std::{
         Arc, Mutex, MutexGuard,
         atomic::{AtomicPtr, AtomicU64, Ordering},
     },
+    time::Duration,
 };
 
 use super::{QueueCore, submit::bar};
@@ -19,6 +20,7 @@ use crate::{
     ErrorKind, Event, Result,
     context::ContextCore,
     util::{Map, lock},
+    worker::poll_until,
 };
 
 /// From this many readers on, a new one now and then waits for those whose queue has been dropped.
@@ -257,6 +259,12 @@ impl Tracker {
     pub(crate) fn is_reusable(&self) -> bool {
         let state = lock(&self.state);
         state.maps.is_empty() && !state.users().any(|user| user.queue.out_of_order)
+    }
+
+    /// Whether the commands that use the allocation end within `limit`. Enqueues are paused.
+    pub(crate) fn idles_within(&self, limit: Duration) -> bool {
+        let ends: Result<Vec<_>> = lock(&self.state).users().map(User::end_of_work).collect();
+        ends.is_ok_and(|ends| poll_until(limit, || ends.iter().all(Event::is_seen_complete)))
     }
 
     /// Drops `value` once every queue is done with the allocation, without blocking. No command

@@ -46,6 +46,9 @@ pub struct Config {
     /// Refuses a write map that overlaps a live map or ends where one starts, as Intel's GPU
     /// driver does.
     pub touching_maps_overlap: bool,
+    /// Calls it misuse to release a sub-buffer that a newer one overlaps, which crashes NVIDIA's
+    /// driver. A command's hold on the newer one keeps it alive.
+    pub sub_buffers_nest: bool,
     /// Keeps coarse-grained SVM on the device, with a copy on the host for maps. A map of an address
     /// that is mapped already copies nothing, as on Intel's discrete GPUs.
     pub separate_svm: bool,
@@ -79,6 +82,7 @@ impl Default for Config {
             fills_need_an_event: false,
             stages_blindly: false,
             touching_maps_overlap: false,
+            sub_buffers_nest: false,
             separate_svm: false,
             opaque_binaries: false,
             global_queue_parameters: false,

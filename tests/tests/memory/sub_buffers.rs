@@ -62,6 +62,27 @@ fn threads_launch_on_more_parts_than_a_buffer_keeps() -> Result<()> {
 }
 
 #[test]
+fn a_buffer_with_overlapping_views_can_be_dropped_while_they_are_in_use() -> Result<()> {
+    let f = setup();
+    let (program, step) = (Program::build(&f.context, SOURCE)?, step(&f)?);
+    let (mut take, mut random) = (program.kernel("take")?, fastrand::Rng::with_seed(1));
+    let data = Vec::from_iter(0..16 * step as u32);
+    let mut out = Buffer::<u32>::zeroed(&f.queue, 1)?;
+    for round in 0..rounds(60) {
+        let (buffer, mut start) = (Buffer::from_slice(&f.queue, &data)?, 0);
+        for _ in 0..[2, 3, 10, 200][round % 4] {
+            start = random.usize(..8) * step;
+            let view = buffer.slice(start..start + random.usize(1..8 * step))?;
+            // SAFETY: one work-item touches one element of each.
+            unsafe { take.launch(&f.queue, 1, (&mut out, view)) }?;
+        }
+        drop(buffer);
+        assert_eq!(f.queue.read_to_vec(&out)?, [data[start]]);
+    }
+    Ok(())
+}
+
+#[test]
 fn overlapping_views_and_their_buffer_see_each_others_writes() -> Result<()> {
     let f = setup();
     let (mut bump, step) = (

@@ -27,8 +27,8 @@ fn count(driver: &Driver, name: &str) -> usize {
 
 #[test]
 fn a_buffer_keeps_the_sub_buffers_of_its_recent_views_only() -> Result<()> {
-    // NVIDIA's are freed in batches, while no thread enqueues.
-    for (name, most) in [("Scripted platform", 64), ("NVIDIA CUDA", 80)] {
+    // NVIDIA's are all freed together, each time that 64 have been evicted.
+    for (name, most, made) in [("Scripted platform", 64, 1000), ("NVIDIA CUDA", 128, 1007)] {
         let driver = Driver::new(Config {
             name: name.into(),
             ..Config::default()
@@ -45,10 +45,10 @@ fn a_buffer_keeps_the_sub_buffers_of_its_recent_views_only() -> Result<()> {
                     "{name}, {len}"
                 );
             }
-            // The view that was used throughout was made once.
-            assert_eq!(count(&driver, "clCreateSubBuffer"), 1000);
+            // The view that was used throughout was never evicted for being old.
+            assert_eq!(count(&driver, "clCreateSubBuffer"), made);
             launch_on(&f.queue, &mut peek, &buffer, 950..=1000)?;
-            assert_eq!(count(&driver, "clCreateSubBuffer"), 1000);
+            assert_eq!(count(&driver, "clCreateSubBuffer"), made);
             assert_eq!(count(&driver, "clEnqueueCopyBuffer"), 0);
         }
         driver.assert_clean();
@@ -57,8 +57,29 @@ fn a_buffer_keeps_the_sub_buffers_of_its_recent_views_only() -> Result<()> {
 }
 
 #[test]
+fn on_nvidia_overlapping_sub_buffers_go_newest_first_and_after_their_commands() -> Result<()> {
+    for views in [2, 300] {
+        let driver = Driver::new(Config {
+            name: "NVIDIA CUDA".into(),
+            sub_buffers_nest: true,
+            ..Config::deferred()
+        });
+        {
+            let f = Fixture::scripted(&driver)?;
+            let mut peek = Program::build(&f.context, SOURCE)?.kernel("peek")?;
+            let buffer = Buffer::<u8>::zeroed(&f.queue, 1 << 14)?;
+            launch_on(&f.queue, &mut peek, &buffer, 1..=views)?;
+            drop(buffer);
+            f.queue.finish()?;
+        }
+        driver.assert_clean();
+    }
+    Ok(())
+}
+
+#[test]
 fn no_sub_buffer_is_released_while_commands_wait_on_a_user_event() -> Result<()> {
-    for name in ["Scripted platform", "NVIDIA CUDA"] {
+    for (name, most) in [("Scripted platform", 81), ("NVIDIA CUDA", 129)] {
         let driver = Driver::new(Config {
             name: name.into(),
             ..Config::default()
@@ -74,7 +95,7 @@ fn no_sub_buffer_is_released_while_commands_wait_on_a_user_event() -> Result<()>
             start.complete()?;
             f.queue.finish()?;
             launch_on(&f.queue, &mut peek, &buffer, 200..500)?;
-            assert!(driver.live_objects().len() - others <= 81, "{name}");
+            assert!(driver.live_objects().len() - others <= most, "{name}");
         }
         driver.assert_clean();
     }

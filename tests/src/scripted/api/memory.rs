@@ -8,7 +8,7 @@ use super::image::Image;
 use super::map::Mapping;
 use super::{Context, Pipe};
 use crate::scripted::ffi::*;
-use crate::scripted::objects::Notify;
+use crate::scripted::objects::{Kind, Notify};
 use crate::scripted::schedule::Enqueue;
 use crate::scripted::work::{Block, Transfer, Work};
 use crate::scripted::world::{State, call};
@@ -231,7 +231,12 @@ pub(super) extern "system" fn clRetainMemObject(mem: Id) -> cl_int {
 }
 
 pub(super) extern "system" fn clReleaseMemObject(mem: Id) -> cl_int {
-    super::release::<Mem>("clReleaseMemObject", mem)
+    status(call("clReleaseMemObject", mem, |state| {
+        if state.config.sub_buffers_nest && state.has_newer_overlap(mem)? {
+            state.violation("release of a sub-buffer that a newer one overlaps");
+        }
+        state.release::<Mem>(mem)
+    }))
 }
 
 pub(super) extern "system" fn clSetMemObjectDestructorCallback(
@@ -310,4 +315,16 @@ pub(super) extern "system" fn clEnqueueMigrateMemObjects(
             ..Work::default()
         })
     })
+}
+
+impl State {
+    fn has_newer_overlap(&mut self, id: Id) -> Outcome<bool> {
+        let mem = self.get::<Mem>(id)?;
+        let (parent, start, end) = (mem.parent, mem.offset, mem.offset + mem.size);
+        let newer = self.objects.range_mut(id..).skip(1);
+        let mut newer = newer.filter_map(|(_, object)| Mem::of(&mut object.body));
+        Ok(parent != Id::NULL
+            && newer
+                .any(|it| it.parent == parent && it.offset < end && start < it.offset + it.size))
+    }
 }

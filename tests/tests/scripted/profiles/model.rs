@@ -71,6 +71,7 @@ fn nvidias_work_arounds() -> Result<()> {
     agrees_with_the_model(Config {
         name: "NVIDIA CUDA".into(),
         separate_svm: true,
+        sub_buffers_nest: true,
         ..Config::deferred()
     })
 }

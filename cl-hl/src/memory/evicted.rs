@@ -1,0 +1,103 @@
+//! Freeing sub-buffers at a moment, and in an order, that cannot crash the driver.
+
+use std::{cmp::Reverse, mem, ops::Range, time::Duration};
+
+use cl_core::{Owned, cl_sys::cl_mem, info};
+
+use super::{Memory, sub_buffers::SLOTS};
+use crate::{context::ContextCore, worker::poll_until};
+
+/// How many are freed together, where that needs a pause of all enqueues.
+const BATCH: usize = 16;
+/// How long a pause may last for each of them. So the more pile up, the surer they are to go.
+const PATIENCE: Duration = Duration::from_micros(50);
+
+pub(super) struct SubBuffer {
+    pub(super) handle: Owned<cl_mem>,
+    pub(super) bytes: Range<usize>,
+    /// Counts its parent's from 1, in the order of their creation.
+    pub(super) number: usize,
+}
+
+/// A buffer's sub-buffers that no launch can find any more.
+#[derive(Default)]
+pub(super) struct Evicted {
+    pub(super) waiting: Vec<SubBuffer>,
+    /// How many the last attempt left.
+    left: usize,
+}
+
+impl Evicted {
+    /// Frees a sub-buffer, now or with later ones. Other threads may be using its parent.
+    pub(super) fn free(&mut self, old: SubBuffer, context: &ContextCore) {
+        if context.quirks.sub_buffers_go_newest_first {
+            return self.waiting.push(old);
+        }
+        if !context.quirks.sub_buffer_release_races {
+            return context.release(old);
+        }
+        if context.waits_on_user_event() {
+            // A second reference keeps it for as long as releases are held back.
+            // SAFETY: `old` keeps the object alive.
+            context.release(unsafe { Owned::from_raw_retained(old.handle.as_raw()) }.ok());
+        }
+        self.waiting.push(old);
+        // The reference must be the last, or else PoCL would free the sub-buffer on a thread of
+        // its own, when a command ends.
+        let is_in_use = |it: &SubBuffer| {
+            // SAFETY: the handle keeps its object alive.
+            let references = unsafe { info::mem::reference_count(it.handle.as_raw()) };
+            !matches!(references, Ok(1))
+        };
+        self.in_a_pause(BATCH, context, |this, patience| {
+            let count = this.waiting.len();
+            // On PoCL every command on the parent holds them all, so the latest must end first.
+            poll_until(patience, || {
+                this.waiting.retain(is_in_use);
+                this.waiting.len() <= count / 2
+            });
+        });
+    }
+
+    /// Frees them newest first, once enough have piled up. The kept ones are newer, so they go too:
+    /// `evict_all` adds them, and returns the highest number that must stay.
+    ///
+    /// No command may be using any, since the driver would then free it later, out of turn.
+    pub(super) fn unwind(&mut self, parent: &Memory, evict_all: impl FnOnce(&mut Self) -> usize) {
+        self.in_a_pause(SLOTS, parent.context(), |this, patience| {
+            if parent.tracker.idles_within(patience) {
+                let stays = evict_all(this);
+                this.waiting.sort_by_key(|it| it.number);
+                while this.waiting.pop_if(|it| it.number > stays).is_some() {}
+            }
+        });
+    }
+
+    /// Frees them all, as their parent is dropped.
+    pub(super) fn free_with(&mut self, parent: &Memory) {
+        let (context, mut all) = (parent.context(), mem::take(&mut self.waiting));
+        all.sort_by_key(|it| it.bytes.start);
+        let overlap = (all.windows(2)).any(|pair| pair[0].bytes.end > pair[1].bytes.start);
+        all.sort_by_key(|it| Reverse(it.number));
+        if overlap && context.quirks.sub_buffers_go_newest_first {
+            // SAFETY: `parent` keeps the object alive.
+            let last = unsafe { Owned::from_raw_retained(parent.raw()) }.ok();
+            return parent.tracker.drop_when_idle((all, last));
+        }
+        context.release(all);
+    }
+
+    /// Has `free` try while no thread enqueues, if at least `batch` are waiting.
+    fn in_a_pause(
+        &mut self,
+        batch: usize,
+        context: &ContextCore,
+        free: impl FnOnce(&mut Self, Duration),
+    ) {
+        if self.waiting.len() >= batch.max(2 * self.left) {
+            let patience = PATIENCE.saturating_mul(self.waiting.len() as u32);
+            context.enqueues.pause(patience, || free(self, patience));
+            self.left = self.waiting.len();
+        }
+    }
+}
