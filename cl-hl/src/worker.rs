@@ -9,16 +9,21 @@ use std::{
 
 use crate::{Error, Result};
 
+/// Describes a thread that is about to start.
+pub(crate) fn builder(name: &str) -> thread::Builder {
+    static KEPT: Once = Once::new();
+    KEPT.call_once(keep_code_loaded);
+    thread::Builder::new().name(format!("cl-hl {name}"))
+}
+
 /// Starts a thread with a stack of `stack` bytes.
 pub(crate) fn spawn(
     name: &str,
     stack: usize,
     work: impl FnOnce() + Send + 'static,
 ) -> Result<JoinHandle<()>> {
-    static KEPT: Once = Once::new();
-    KEPT.call_once(keep_code_loaded);
-    let builder = thread::Builder::new().name(format!("cl-hl {name}"));
-    (builder.stack_size(stack).spawn(work))
+    let builder = builder(name).stack_size(stack);
+    (builder.spawn(work))
         .map_err(|error| Error::host_resources(format!("cannot start the {name} thread: {error}")))
 }
 

@@ -7,7 +7,9 @@ use std::{fmt, sync::Mutex, sync::mpsc, thread};
 use bytemuck::Pod;
 use lane::{Lane, Note};
 
-use crate::{Context, Error, Queue, Result, View, ViewMut, transfer::Place, util::same_length};
+use crate::{
+    Context, Error, Queue, Result, View, ViewMut, transfer::Place, util::same_length, worker,
+};
 
 /// One chunk each can be going up, being worked on, and coming down.
 const LANES: usize = 3;
@@ -206,7 +208,7 @@ impl<'a> Stream<'a> {
             for lane in &mut self.lanes[..busy] {
                 let (sender, chunks) = (sender.clone(), &chunks);
                 let work = move || lane.run(chunks, |note| sender.send(note).is_ok());
-                let thread = thread::Builder::new().name("cl-hl stream".into());
+                let thread = worker::builder("stream");
                 thread.spawn_scoped(threads, work).map_err(|error| {
                     Error::host_resources(format!("a thread for a stream: {error}"))
                 })?;
