@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Mutex, MutexGuard,
-        atomic::{AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
     thread,
     time::Duration,
@@ -21,6 +21,8 @@ const PAUSED: usize = 1 << (usize::BITS - 1);
 /// may only be freed when no thread is there.
 pub(crate) struct Enqueues {
     exclusive: Mutex<()>,
+    /// Whether every command takes that lock.
+    is_serial: AtomicBool,
     is_counting: bool,
     /// The number of threads, and [`PAUSED`].
     count: AtomicUsize,
@@ -57,6 +59,7 @@ impl Enqueues {
     pub(super) fn new(quirks: &Quirks) -> Self {
         Self {
             exclusive: Mutex::new(()),
+            is_serial: AtomicBool::new(false),
             is_counting: quirks.fails_commands_unsafely || quirks.sub_buffer_release_races,
             count: AtomicUsize::new(0),
             pause: Mutex::new(()),
@@ -95,8 +98,16 @@ impl Enqueues {
         lock(&self.exclusive)
     }
 
-    /// Waits for the threads that were admitted before the caller opened a user event. None of
-    /// them may be in a blocking call.
+    /// Lets threads enqueue only one at a time from now on, beginning with the caller.
+    pub(crate) fn make_serial(&self) -> Admission<'_> {
+        let (lock, _entered) = (Some(self.lock()), self.enter());
+        self.is_serial.store(true, SeqCst);
+        self.wait_until_alone();
+        Admission { _entered, lock }
+    }
+
+    /// Waits for the threads that were admitted before the lock was needed. None of them may be in
+    /// a blocking call.
     pub(crate) fn wait_until_alone(&self) {
         while self.count.load(SeqCst) & !PAUSED > 1 {
             thread::yield_now();
@@ -118,10 +129,10 @@ impl ContextCore {
         self.check().map(|()| admission)
     }
 
-    /// Lets the caller enqueue if the context [runs freely](Self::runs_freely).
+    /// Lets the caller enqueue if the context [runs freely](Self::runs_freely), and needs no lock.
     #[inline(always)]
     pub(crate) fn admit_unlocked(&self) -> Option<Entered<'_>> {
         let entered = self.enqueues.enter();
-        self.runs_freely().then_some(entered)
+        (self.runs_freely() && !self.enqueues.is_serial.load(SeqCst)).then_some(entered)
     }
 }

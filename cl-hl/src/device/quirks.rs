@@ -103,6 +103,10 @@ quirks! {
     fill_counts_in_32_bits: Nvidia,
     /// Releasing a sub-buffer while another thread uses its parent crashes.
     sub_buffer_release_races: Nvidia | Pocl(6.., _),
+    /// Two threads that enqueue on a buffer with sub-buffers change its records with no lock.
+    enqueues_race_on_sub_buffers: Pocl(6.., _),
+    /// A command that has the last reference to a buffer with sub-buffers uses it after freeing it.
+    commands_outlive_sub_buffers: Pocl(6.., _),
     /// Freeing a sub-buffer crashes if a newer one overlaps it.
     sub_buffers_go_newest_first: Nvidia,
     /// A pipe is written one packet past the end of its memory.

@@ -11,12 +11,37 @@ use crate::{context::ContextCore, worker::poll_until};
 const BATCH: usize = 16;
 /// How long a pause may last for each of them. So the more pile up, the surer they are to go.
 const PATIENCE: Duration = Duration::from_micros(50);
+/// How long other references may remain before they count as not those of an ended command.
+const LETTING_GO: Duration = Duration::from_millis(50);
 
 pub(super) struct SubBuffer {
     pub(super) handle: Owned<cl_mem>,
     pub(super) bytes: Range<usize>,
     /// Counts its parent's from 1, in the order of their creation.
     pub(super) number: usize,
+}
+
+impl SubBuffer {
+    fn is_in_use(&self) -> bool {
+        // SAFETY: the handle keeps its object alive.
+        let references = unsafe { info::mem::reference_count(self.handle.as_raw()) };
+        !matches!(references, Ok(1))
+    }
+}
+
+/// A dropped buffer and its sub-buffers, to be freed once their commands have ended.
+struct Family {
+    sub_buffers: Vec<SubBuffer>,
+    _parent: Option<Owned<cl_mem>>,
+}
+
+impl Drop for Family {
+    fn drop(&mut self) {
+        // PoCL calls a command complete a moment before it drops that command's references.
+        poll_until(LETTING_GO, || {
+            !self.sub_buffers.iter().any(SubBuffer::is_in_use)
+        });
+    }
 }
 
 /// A buffer's sub-buffers that no launch can find any more.
@@ -44,16 +69,11 @@ impl Evicted {
         self.waiting.push(old);
         // The reference must be the last, or else PoCL would free the sub-buffer on a thread of
         // its own, when a command ends.
-        let is_in_use = |it: &SubBuffer| {
-            // SAFETY: the handle keeps its object alive.
-            let references = unsafe { info::mem::reference_count(it.handle.as_raw()) };
-            !matches!(references, Ok(1))
-        };
         self.in_a_pause(BATCH, context, |this, patience| {
             let count = this.waiting.len();
             // On PoCL every command on the parent holds them all, so the latest must end first.
             poll_until(patience, || {
-                this.waiting.retain(is_in_use);
+                this.waiting.retain(SubBuffer::is_in_use);
                 this.waiting.len() <= count / 2
             });
         });
@@ -79,10 +99,13 @@ impl Evicted {
         all.sort_by_key(|it| it.bytes.start);
         let overlap = (all.windows(2)).any(|pair| pair[0].bytes.end > pair[1].bytes.start);
         all.sort_by_key(|it| Reverse(it.number));
-        if overlap && context.quirks.sub_buffers_go_newest_first {
-            // SAFETY: `parent` keeps the object alive.
-            let last = unsafe { Owned::from_raw_retained(parent.raw()) }.ok();
-            return parent.tracker.drop_when_idle((all, last));
+        let quirks = &context.quirks;
+        if quirks.commands_outlive_sub_buffers || overlap && quirks.sub_buffers_go_newest_first {
+            return parent.tracker.drop_when_idle(Family {
+                sub_buffers: all,
+                // SAFETY: `parent` keeps the object alive.
+                _parent: unsafe { Owned::from_raw_retained(parent.raw()) }.ok(),
+            });
         }
         context.release(all);
     }

@@ -188,7 +188,10 @@ impl SubBuffers {
             size: bytes.len(),
         };
         let created = context.retry_after_trim(|| {
-            let (_entered, region) = (context.enqueues.enter(), &raw const region);
+            let needs_lock = context.quirks.enqueues_race_on_sub_buffers;
+            let _alone = needs_lock.then(|| context.enqueues.make_serial());
+            let _entered = (!needs_lock).then(|| context.enqueues.enter());
+            let region = &raw const region;
             // SAFETY: the parent is live, and the region is the structure that the type names.
             unsafe {
                 call::create_sub_buffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, region.cast())

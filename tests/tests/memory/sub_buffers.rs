@@ -67,7 +67,7 @@ fn a_buffer_with_overlapping_views_can_be_dropped_while_they_are_in_use() -> Res
     let (program, step) = (Program::build(&f.context, SOURCE)?, step(&f)?);
     let (mut take, mut random) = (program.kernel("take")?, fastrand::Rng::with_seed(1));
     let data = Vec::from_iter(0..16 * step as u32);
-    let mut out = Buffer::<u32>::zeroed(&f.queue, 1)?;
+    let mut out = Buffer::<u32>::zeroed(&f.queue, 2)?;
     for round in 0..rounds(60) {
         let (buffer, mut start) = (Buffer::from_slice(&f.queue, &data)?, 0);
         for _ in 0..[2, 3, 10, 200][round % 4] {
@@ -76,8 +76,10 @@ fn a_buffer_with_overlapping_views_can_be_dropped_while_they_are_in_use() -> Res
             // SAFETY: one work-item touches one element of each.
             unsafe { take.launch(&f.queue, 1, (&mut out, view)) }?;
         }
+        f.queue
+            .copy(&mut out.slice_mut(1..)?, &buffer.slice(..1)?)?;
         drop(buffer);
-        assert_eq!(f.queue.read_to_vec(&out)?, [data[start]]);
+        assert_eq!(f.queue.read_to_vec(&out)?, [data[start], data[0]]);
     }
     Ok(())
 }
