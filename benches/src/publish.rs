@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::{
     chart,
@@ -42,12 +42,6 @@ fn cell(run: &[Row], cells: &[&str]) -> Result<String> {
     Ok(match case {
         "Case" => run[0].device.clone(),
         "---" => case.into(),
-        "lowest" => {
-            let ratios = run.iter().filter_map(|row| Some((ratio(row)?, row)));
-            let lowest = ratios.min_by(|a, b| a.0.total_cmp(&b.0));
-            let (ratio, row) = lowest.context("no row has a peer")?;
-            format!("{ratio:.2}: `{}` {}", row.name(), size(row.bytes))
-        }
         _ => {
             let figure = |wanted: &str| {
                 let is_it = |row: &&Row| {
