@@ -82,10 +82,9 @@ impl<M: Mode> Queue<M> {
         to: &mut impl AsRegionMut<P>,
         from: &impl AsRegion<P>,
     ) -> Result<M::Done> {
-        self.run(&Command::copy_image(
-            to.as_region_mut().0,
-            from.as_region(),
-        )?)
+        let (to, from) = (to.as_region_mut().0, from.as_region());
+        let image = if to.line().is_some() { from } else { to };
+        self.run_on(image, Command::copy_image(to, from)?)
     }
 
     /// Copies an image or region into a buffer or view, row after row, on the device.

@@ -12,6 +12,31 @@ fn queue_of(driver: &Driver) -> Result<Queue> {
 }
 
 #[test]
+fn on_nvidia_a_line_over_a_buffer_reaches_a_layer_through_another_image() -> Result<()> {
+    let driver = Driver::new(Config {
+        name: "NVIDIA CUDA".into(),
+        ..Config::default()
+    });
+    let queue = queue_of(&driver)?;
+    let mut array = Image::<[u8; 4]>::zeroed(&queue, ImageShape::D1Array([8, 3]))?;
+    let mut line = Image::over_buffer(Buffer::from_slice(&queue, &[[7u8; 4]; 8])?)?;
+    driver.take_calls();
+    queue.copy_image(&mut array.region_mut([0, 2], [8, 1])?, &line)?;
+    queue.copy_image(&mut line, &array.region([0, 1], [8, 1])?)?;
+    let calls = driver.take_calls();
+    assert_eq!(
+        calls
+            .iter()
+            .filter(|&&it| it == "clEnqueueCopyImage")
+            .count(),
+        2
+    );
+    assert_eq!(queue.read_image_to_vec(&array)?[16..], [[7; 4]; 8]);
+    assert_eq!(queue.read_image_to_vec(&line)?, [[0; 4]; 8]);
+    Ok(())
+}
+
+#[test]
 fn a_vendors_format_is_listed_by_its_numbers_among_the_others() -> Result<()> {
     let list = |driver: Driver| {
         queue_of(&driver)?
