@@ -1,6 +1,6 @@
 //! Freeing sub-buffers at a moment, and in an order, that cannot crash the driver.
 
-use std::{cmp::Reverse, mem, ops::Range, time::Duration};
+use std::{cmp::Reverse, mem, ops::Range, sync::Arc, time::Duration};
 
 use cl_core::{Owned, cl_sys::cl_mem, info};
 
@@ -50,6 +50,8 @@ pub(super) struct Evicted {
     pub(super) waiting: Vec<SubBuffer>,
     /// How many the last attempt left.
     left: usize,
+    /// Shared with the context while an unwinding waits for the user events that were open.
+    asked: Option<Arc<()>>,
 }
 
 impl Evicted {
@@ -69,7 +71,10 @@ impl Evicted {
         self.waiting.push(old);
         // The reference must be the last, or else PoCL would free the sub-buffer on a thread of
         // its own, when a command ends.
-        self.in_a_pause(BATCH, context, |this, patience| {
+        if !self.has_batch(BATCH) {
+            return;
+        }
+        self.in_a_pause(context, |this, patience| {
             let count = this.waiting.len();
             // On PoCL every command on the parent holds them all, so the latest must end first.
             poll_until(patience, || {
@@ -79,18 +84,41 @@ impl Evicted {
         });
     }
 
+    pub(super) fn must_unwind(&self, context: &ContextCore) -> bool {
+        context.quirks.sub_buffers_go_newest_first && self.has_batch(SLOTS)
+    }
+
     /// Frees them newest first, once enough have piled up. The kept ones are newer, so they go too:
     /// `evict_all` adds them, and returns the highest number that must stay.
     ///
     /// No command may be using any, since the driver would then free it later, out of turn.
     pub(super) fn unwind(&mut self, parent: &Memory, evict_all: impl FnOnce(&mut Self) -> usize) {
-        self.in_a_pause(SLOTS, parent.context(), |this, patience| {
-            if parent.tracker.idles_within(patience) {
+        let context = parent.context();
+        if !self.must_unwind(context) || context.check().is_err() {
+            return;
+        }
+        let asked = self.asked.get_or_insert_with(|| {
+            let asked = Arc::new(());
+            context.release(asked.clone());
+            asked
+        });
+        if Arc::strong_count(asked) > 1 {
+            return;
+        }
+        self.asked = None;
+        let mut was_idle = false;
+        self.in_a_pause(context, |this, patience| {
+            was_idle = parent.tracker.idles_within(patience);
+            if was_idle {
                 let stays = evict_all(this);
                 this.waiting.sort_by_key(|it| it.number);
                 while this.waiting.pop_if(|it| it.number > stays).is_some() {}
             }
         });
+        if was_idle {
+            // Only a pin has kept any, so the next launch can try again.
+            self.left = 0;
+        }
     }
 
     /// Frees them all, as their parent is dropped.
@@ -110,17 +138,14 @@ impl Evicted {
         context.release(all);
     }
 
-    /// Has `free` try while no thread enqueues, if at least `batch` are waiting.
-    fn in_a_pause(
-        &mut self,
-        batch: usize,
-        context: &ContextCore,
-        free: impl FnOnce(&mut Self, Duration),
-    ) {
-        if self.waiting.len() >= batch.max(2 * self.left) {
-            let patience = PATIENCE.saturating_mul(self.waiting.len() as u32);
-            context.enqueues.pause(patience, || free(self, patience));
-            self.left = self.waiting.len();
-        }
+    fn has_batch(&self, least: usize) -> bool {
+        self.waiting.len() >= least.max(2 * self.left)
+    }
+
+    /// Has `free` try while no thread enqueues.
+    fn in_a_pause(&mut self, context: &ContextCore, free: impl FnOnce(&mut Self, Duration)) {
+        let patience = PATIENCE.saturating_mul(self.waiting.len() as u32);
+        context.enqueues.pause(patience, || free(self, patience));
+        self.left = self.waiting.len();
     }
 }

@@ -10,7 +10,7 @@ use std::{
     sync::{
         Mutex, OnceLock,
         atomic::{
-            AtomicPtr, AtomicUsize,
+            AtomicBool, AtomicPtr, AtomicUsize,
             Ordering::{Relaxed, Release, SeqCst},
         },
     },
@@ -71,6 +71,8 @@ pub(super) struct SubBuffers {
     created: AtomicUsize,
     /// Its lock is held to change any slot.
     evicted: Mutex<Evicted>,
+    /// A copy of [`Evicted::must_unwind`].
+    must_unwind: AtomicBool,
 }
 
 struct Page {
@@ -101,6 +103,10 @@ impl Memory {
     #[inline]
     pub(super) fn sub_buffer(&self, bytes: Range<usize>) -> Result<KernelHandle<'_>> {
         let kept = (self.sub_buffers).get_or_init(|| Box::new(SubBuffers::new()));
+        // Before the search, since a pin keeps all the older ones alive.
+        if kept.must_unwind.load(Relaxed) {
+            kept.unwind(self);
+        }
         kept.find(&bytes).map_or_else(|| kept.add(self, bytes), Ok)
     }
 }
@@ -122,6 +128,7 @@ impl SubBuffers {
             first: Page::new(),
             created: AtomicUsize::new(0),
             evicted: Mutex::default(),
+            must_unwind: AtomicBool::new(false),
         }
     }
 
@@ -141,10 +148,6 @@ impl SubBuffers {
         if let Some(found) = self.find(&bytes) {
             return Ok(found);
         }
-        if buffer.context().quirks.sub_buffers_go_newest_first {
-            // Not later, since the new one will be pinned.
-            evicted.unwind(buffer, |evicted| self.evict_all(evicted));
-        }
         let created = Self::create(buffer, &bytes)?.into_raw();
         let ((slot, old), number) = (self.first.vacate(), self.created.fetch_add(1, Relaxed) + 1);
         slot.handle.store(created, Relaxed);
@@ -155,8 +158,18 @@ impl SubBuffers {
         slot.end.store(bytes.end, SeqCst);
         if let Some(old) = old {
             evicted.free(old, buffer.context());
+            self.must_unwind
+                .store(evicted.must_unwind(buffer.context()), Relaxed);
         }
         Ok(handle)
+    }
+
+    #[cold]
+    fn unwind(&self, buffer: &Memory) {
+        let mut evicted = lock(&self.evicted);
+        evicted.unwind(buffer, |evicted| self.evict_all(evicted));
+        self.must_unwind
+            .store(evicted.must_unwind(buffer.context()), Relaxed);
     }
 
     /// Empties the slots that it can, and returns the highest number among the rest, or 0.

@@ -78,8 +78,34 @@ fn on_nvidia_overlapping_sub_buffers_go_newest_first_and_after_their_commands() 
 }
 
 #[test]
+fn on_nvidia_a_launch_that_holds_the_newest_sub_buffer_does_not_keep_the_rest() -> Result<()> {
+    let driver = Driver::new(Config {
+        name: "NVIDIA CUDA".into(),
+        sub_buffers_nest: true,
+        ..Config::default()
+    });
+    let f = Fixture::scripted(&driver)?;
+    let source = "kernel void pair(global const uchar* a, global const uchar* b) {}";
+    let mut pair = Program::build(&f.context, source)?.kernel("pair")?;
+    let step = f.device.mem_base_addr_align()? as usize / 8;
+    let buffer = Buffer::<u8>::zeroed(&f.queue, 1003 * step)?;
+    let row = |index: usize| buffer.slice(index * step..(index + 2) * step);
+    let others = driver.live_objects().len();
+    for (stride, index) in (1..=2).flat_map(|stride| (1..500).map(move |it| (stride, it))) {
+        let rows = (row(stride * index)?, row(stride * index + 1)?);
+        // SAFETY: the kernel does nothing.
+        unsafe { pair.launch(&f.queue, 1, rows) }?;
+        assert!(driver.live_objects().len() - others <= 129, "{index}");
+    }
+    Ok(())
+}
+
+#[test]
 fn no_sub_buffer_is_released_while_commands_wait_on_a_user_event() -> Result<()> {
-    for (name, most) in [("Scripted platform", 81), ("NVIDIA CUDA", 129)] {
+    let drivers = [("Scripted platform", 81), ("NVIDIA CUDA", 129)];
+    for ((name, most), on_another_queue) in
+        drivers.into_iter().flat_map(|it| [(it, false), (it, true)])
+    {
         let driver = Driver::new(Config {
             name: name.into(),
             ..Config::default()
@@ -88,8 +114,10 @@ fn no_sub_buffer_is_released_while_commands_wait_on_a_user_event() -> Result<()>
             let f = Fixture::scripted(&driver)?;
             let mut peek = Program::build(&f.context, SOURCE)?.kernel("peek")?;
             let buffer = Buffer::<u8>::zeroed(&f.queue, 1 << 14)?;
+            let another = Queue::new(&f.context)?;
             let (others, start) = (driver.live_objects().len(), UserEvent::new(&f.context)?);
-            f.queue.wait_for(&[start.event()])?;
+            let held = if on_another_queue { &another } else { &f.queue };
+            held.wait_for(&[start.event()])?;
             launch_on(&f.queue, &mut peek, &buffer, 1..200)?;
             assert_eq!(count(&driver, "clReleaseMemObject"), 0, "{name}");
             start.complete()?;
