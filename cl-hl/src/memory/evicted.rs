@@ -69,11 +69,11 @@ impl Evicted {
             context.release(unsafe { Owned::from_raw_retained(old.handle.as_raw()) }.ok());
         }
         self.waiting.push(old);
-        // The reference must be the last, or else PoCL would free the sub-buffer on a thread of
-        // its own, when a command ends.
         if !self.has_batch(BATCH) {
             return;
         }
+        // The reference must be the last, or else PoCL would free the sub-buffer on a thread of
+        // its own, when a command ends.
         self.in_a_pause(context, |this, patience| {
             let count = this.waiting.len();
             // On PoCL every command on the parent holds them all, so the latest must end first.
