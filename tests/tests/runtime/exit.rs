@@ -56,7 +56,8 @@ fn leave_cold(leave: fn() -> Result<()>) -> Result<()> {
     for round in 0..cl_tests::rounds(1) {
         let (cache, mut command) = (tempfile::tempdir().unwrap(), child::command());
         command.env("POCL_CACHE_DIR", cache.path());
-        command.env("CL_TEST_PAUSE", (round % 30 * 10).to_string());
+        // Up to 280 ms, but most often a few: that is when a pending sort crashes PoCL.
+        command.env("CL_TEST_PAUSE", ((round % 30).pow(2) / 3).to_string());
         let output = within(120, || command.output().unwrap());
         assert!(output.status.success(), "round {round}: {output:?}");
     }

@@ -1,6 +1,9 @@
 //! Views, maps and other code's commands on a driver that counts objects and calls.
 
-use cl_hl::{cl_core::cl_sys::CL_INVALID_VALUE, *};
+use cl_hl::{
+    cl_core::cl_sys::{CL_INVALID_VALUE, CL_PLATFORM_VERSION},
+    *,
+};
 use cl_tests::{
     Fixture, refused,
     scripted::{Config, Driver, sweep},
@@ -97,6 +100,44 @@ fn on_nvidia_a_launch_that_holds_the_newest_sub_buffer_does_not_keep_the_rest() 
         unsafe { pair.launch(&f.queue, 1, rows) }?;
         assert!(driver.live_objects().len() - others <= 129, "{index}");
     }
+    Ok(())
+}
+
+fn pocl_7() -> Driver {
+    let driver = Driver::new(Config {
+        name: "Portable Computing Language".into(),
+        ..Config::deferred()
+    });
+    driver.answer(CL_PLATFORM_VERSION, Ok(b"OpenCL 3.0 PoCL 7.1\0".into()));
+    driver
+}
+
+#[test]
+fn on_pocl_7_a_buffer_with_a_view_is_released_only_after_its_commands() -> Result<()> {
+    let driver = pocl_7();
+    {
+        let f = Fixture::scripted(&driver)?;
+        let mut peek = Program::build(&f.context, SOURCE)?.kernel("peek")?;
+        let buffer = Buffer::<u8>::zeroed(&f.queue, 1 << 14)?;
+        driver.pause();
+        launch_on(&f.queue, &mut peek, &buffer, [1])?;
+        drop(buffer);
+        let objects = driver.live_objects();
+        let held = (objects.iter()).filter(|it| it.kind == "mem" && it.references > 0);
+        driver.resume();
+        f.queue.finish()?;
+        assert_eq!(held.count(), 2, "the buffer and its sub-buffer");
+    }
+    driver.assert_clean();
+    Ok(())
+}
+
+#[test]
+fn on_pocl_7_a_queue_that_was_never_used_is_not_waited_for() -> Result<()> {
+    let driver = pocl_7();
+    drop(Fixture::scripted(&driver)?);
+    assert_eq!(count(&driver, "clEnqueueMarkerWithWaitList"), 0);
+    driver.assert_clean();
     Ok(())
 }
 
