@@ -1,6 +1,6 @@
 //! Cases that find nothing set up. All that cl-hl keeps for transfers belongs to a context.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cl_hl::{Buffer, Context, Device, Queue};
@@ -65,10 +65,8 @@ fn first(bench: &Bench, bytes: usize, back: bool) -> Result<Timing> {
     )
 }
 
-fn time_to_drop<T>(value: T) -> Duration {
-    let start = Instant::now();
-    drop(value);
-    start.elapsed()
+fn time_to_drop<T>(value: T) -> Result<Duration> {
+    Ok(time(|| anyhow::Ok(value).map(drop))?.1)
 }
 
 /// Creates a context and a queue, and releases them.
@@ -83,14 +81,14 @@ fn context(bench: &Bench, _: usize) -> Result<Timing> {
                     &data,
                 )?;
             }
-            Ok(made + time_to_drop(queue))
+            Ok(made + time_to_drop(queue)?)
         },
         |check| {
             let (peer, made) = time(|| Opencl3::open(&bench.queue))?;
             if check {
                 same(&peer.read_new(&peer.filled(&data)?, data.len())?, &data)?;
             }
-            Ok(made + time_to_drop(peer))
+            Ok(made + time_to_drop(peer)?)
         },
     )
 }

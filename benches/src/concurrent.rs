@@ -1,6 +1,7 @@
 //! Cases with several queues, several threads, or no core to spare.
 
 use std::{
+    cell::RefCell,
     env, hint, io,
     process::{Child, Command, Stdio},
     thread,
@@ -293,7 +294,7 @@ pub fn spin() -> Result<()> {
 fn busy(bench: &Bench, bytes: usize, load: Load) -> Result<Timing> {
     let (queue, peer, data) = (&bench.queue, &bench.opencl3, pattern(bytes));
     let (mut ours, mut theirs) = (Buffer::from_slice(queue, &data)?, peer.filled(&data)?);
-    let (mut our_out, mut their_out) = (vec![0; data.len()], vec![0; data.len()]);
+    let out = RefCell::new(vec![0; data.len()]);
     let count = (256 * MIB / bytes) as u32;
     let batch = |step: &mut dyn FnMut() -> Result<()>| {
         let begun = ProcessTime::try_now()?;
@@ -308,26 +309,30 @@ fn busy(bench: &Bench, bytes: usize, load: Load) -> Result<Timing> {
     thread::sleep(Duration::from_millis(50));
     bench.duel(
         |check| {
+            let mut out = out.borrow_mut();
             let took = batch(&mut || match load {
                 Load::Up => Ok(queue
                     .write(&mut ours, &data)
                     .and_then(|()| queue.finish())?),
-                _ => Ok(queue.read(&ours, &mut our_out)?),
+                _ => Ok(queue.read(&ours, &mut out)?),
             })?;
             if check {
-                queue.read(&ours, &mut our_out)?;
-                same(&our_out, &data)?;
+                out.fill(0);
+                queue.read(&ours, &mut out)?;
+                same(&out, &data)?;
             }
             Ok(took)
         },
         |check| {
+            let mut out = out.borrow_mut();
             let took = batch(&mut || match load {
                 Load::Up => peer.write(&mut theirs, &data).and_then(|()| peer.finish()),
-                _ => peer.read(&theirs, &mut their_out),
+                _ => peer.read(&theirs, &mut out),
             })?;
             if check {
-                peer.read(&theirs, &mut their_out)?;
-                same(&their_out, &data)?;
+                out.fill(0);
+                peer.read(&theirs, &mut out)?;
+                same(&out, &data)?;
             }
             Ok(took)
         },

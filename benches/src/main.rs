@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod builds;
+mod calls;
 mod chart;
 mod cold;
 mod concurrent;
@@ -128,6 +129,9 @@ struct Options {
     /// Leave out the cases of `cl_hl::algorithms`, which need PyOpenCL
     #[arg(long)]
     no_algorithms: bool,
+    /// Also say, on stderr, how each entrant's time divides among the driver's calls
+    #[arg(long)]
+    calls: bool,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
@@ -191,6 +195,10 @@ fn run(options: &Options) -> Result<()> {
             known.join(", ")
         );
     }
+    if options.calls {
+        // SAFETY: the loader lists only ICDs, and nothing else has begun.
+        unsafe { calls::install(&Device::best()?) }?;
+    }
     let bench = Bench::new(options.quick)?;
     let (device, max_bytes) = (bench.queue.device().name()?, bench.max_bytes()?);
     if !options.json {
@@ -208,11 +216,14 @@ fn run(options: &Options) -> Result<()> {
         {
             let timing = (case.measure)(&bench, bytes)
                 .with_context(|| format!("{} at {bytes} bytes", case.name))?;
-            let row = Row::new(case, bytes, timing, &device);
+            let row = Row::new(case, bytes, &timing, &device);
             if options.json {
                 println!("{}", serde_json::to_string(&row)?);
             } else {
                 println!("{row}");
+            }
+            for (name, profile) in timing.profiles.iter().filter(|_| options.calls) {
+                eprintln!("  {name}: {profile}");
             }
         }
     }

@@ -18,7 +18,8 @@ pub fn publish(runs: &[Vec<Row>]) -> Result<()> {
     let (path, mut page) = (docs.join("performance.md"), String::new());
     let mut in_table = false;
     for line in fs::read_to_string(&path)?.lines() {
-        in_table = line.starts_with("| Case |") || in_table && line.starts_with('|');
+        in_table =
+            line.starts_with("| Case | What is timed |") || in_table && line.starts_with('|');
         if in_table {
             let mut cells = Vec::from_iter(line.split('|').skip(1).take(3).map(str::trim));
             let figures = runs.iter().map(|run| cell(run, &cells));

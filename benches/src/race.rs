@@ -1,10 +1,16 @@
 //! Timing several ways of doing one job, in turns, so that all of them meet the same conditions.
 
-use std::time::{Duration, Instant};
+use std::{
+    iter,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 
-use crate::Bench;
+use crate::{
+    Bench,
+    calls::{self, Profile},
+};
 
 /// The name of cl-hl's entrant.
 pub const OURS: &str = "cl-hl";
@@ -16,8 +22,11 @@ const TURN: Duration = Duration::from_micros(200);
 /// Work that takes less than this is rehearsed before each turn, since a GPU is slow to change
 /// from one entrant's context to another's.
 const SHORT: Duration = Duration::from_millis(3);
-/// Work that takes longer than this has fewer rounds.
-const LONG: Duration = Duration::from_millis(40);
+/// Rounds go on until the standard error of each median is at most this fraction of it.
+const PRECISION: f64 = 0.01;
+/// Or until this much time has passed, which is more for slow work.
+const PATIENCE: Duration = Duration::from_millis(800);
+const MOST_PATIENCE: Duration = Duration::from_secs(3);
 /// Long enough for cl-hl's worker threads to fall asleep, so that each turn pays to wake them.
 const PAUSE: Duration = Duration::from_micros(600);
 
@@ -42,8 +51,11 @@ impl<'a> Entrant<'a> {
 
 /// Returns the result of `work`, and how long it took.
 pub fn time<R, E>(work: impl FnOnce() -> Result<R, E>) -> Result<(R, Duration), E> {
+    calls::start();
     let start = Instant::now();
-    Ok((work()?, start.elapsed()))
+    let (outcome, took) = (work(), start.elapsed());
+    calls::stop(took);
+    Ok((outcome?, took))
 }
 
 /// The entrants' median times, in seconds.
@@ -54,11 +66,28 @@ pub struct Timing {
     /// The fastest peer.
     pub peer: Option<(&'static str, f64)>,
     pub raw: Option<f64>,
+    pub profiles: Vec<(&'static str, Profile)>,
 }
 
-fn median(mut seconds: Vec<f64>) -> f64 {
-    seconds.sort_by(f64::total_cmp);
-    (seconds[(seconds.len() - 1) / 2] + seconds[seconds.len() / 2]) / 2.0
+/// Returns the time that `fraction` of the `sorted` turns stay under.
+fn quantile(sorted: &[Profile], fraction: f64) -> f64 {
+    let place = (sorted.len() - 1) as f64 * fraction;
+    (sorted[place.floor() as usize].seconds + sorted[place.ceil() as usize].seconds) / 2.0
+}
+
+fn median(sorted: &[Profile]) -> f64 {
+    quantile(sorted, 0.5)
+}
+
+/// The rank of a median of n has a standard error of √n / 2, whatever the distribution.
+fn is_precise(sorted: &[Profile]) -> bool {
+    let error = 0.5 / (sorted.len() as f64).sqrt();
+    let span = quantile(sorted, 0.5 + error) - quantile(sorted, 0.5 - error);
+    span <= 2.0 * PRECISION * median(sorted)
+}
+
+fn insert(sorted: &mut Vec<Profile>, turn: Profile) {
+    sorted.insert(sorted.partition_point(|it| it.seconds < turn.seconds), turn);
 }
 
 impl Bench {
@@ -77,14 +106,22 @@ impl Bench {
         let slowest = round(false)?;
         let repeats = (TURN.as_nanos() / slowest.as_nanos()).max(1) as u32;
 
-        let (most, budget) = if self.quick { (15, 0.1) } else { (201, 0.2) };
-        let least = if self.quick || slowest > LONG { 3 } else { 7 };
+        let (least, enough, patience) = match self.quick {
+            true => (3, 0.05, 0.1),
+            false => (
+                5,
+                0.15,
+                (slowest * 60).clamp(PATIENCE, MOST_PATIENCE).as_secs_f64(),
+            ),
+        };
         let turns = Vec::from_iter((0..entrants.len()).chain([ours]));
-        let mut samples = vec![Vec::new(); turns.len()];
+        let mut samples = vec![Vec::<Profile>::new(); turns.len()];
         let (begun, mut random) = (Instant::now(), fastrand::Rng::with_seed(1));
         let mut order = Vec::from_iter(0..turns.len());
-        for round in 0..most {
-            if round >= least && begun.elapsed().as_secs_f64() > budget {
+        for round in 0.. {
+            let spent = begun.elapsed().as_secs_f64();
+            let is_known = || spent > enough && samples.iter().all(|it| is_precise(it));
+            if round >= least && (spent > patience || is_known()) {
                 break;
             }
             random.shuffle(&mut order);
@@ -93,34 +130,34 @@ impl Bench {
                 if slowest < SHORT {
                     entrant.run(false)?;
                 }
+                Profile::take(0.0);
                 let rest = Instant::now();
                 while rest.elapsed() < PAUSE {}
                 let took: Duration = (0..repeats)
                     .map(|_| entrant.run(false))
                     .sum::<Result<_>>()?;
-                samples[turn].push(took.as_secs_f64() / f64::from(repeats));
+                let seconds = took.as_secs_f64() / f64::from(repeats);
+                insert(&mut samples[turn], Profile::take(seconds));
             }
         }
         for entrant in &mut entrants {
             entrant.run(true)?;
         }
 
-        let both = [&samples[ours][..], &samples[entrants.len()]].concat();
-        let medians = Vec::from_iter(samples.into_iter().map(median));
-        let named = || {
-            entrants
-                .iter()
-                .map(|entrant| entrant.name)
-                .zip(medians.iter().copied())
-        };
-        let peers = named().filter(|(name, _)| ![OURS, RAW].contains(name));
+        let again = samples.pop().unwrap_or_default();
+        let spread = (median(&again) / median(&samples[ours]) - 1.0).abs();
+        again
+            .into_iter()
+            .for_each(|it| insert(&mut samples[ours], it));
+        let named = || iter::zip(&entrants, &samples).map(|(it, turns)| (it.name, &turns[..]));
+        let medians = || named().map(|(name, turns)| (name, median(turns)));
+        let peers = medians().filter(|(name, _)| ![OURS, RAW].contains(name));
         Ok(Timing {
-            ours: median(both),
-            spread: (medians[entrants.len()] / medians[ours] - 1.0).abs(),
+            ours: median(&samples[ours]),
+            spread,
             peer: peers.min_by(|a, b| a.1.total_cmp(&b.1)),
-            raw: named()
-                .find(|(name, _)| *name == RAW)
-                .map(|(_, seconds)| seconds),
+            raw: medians().find(|it| it.0 == RAW).map(|it| it.1),
+            profiles: Vec::from_iter(named().map(|(name, turns)| (name, Profile::typical(turns)))),
         })
     }
 }

@@ -27,7 +27,7 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(case: &Case, bytes: usize, timing: Timing, device: &str) -> Self {
+    pub fn new(case: &Case, bytes: usize, timing: &Timing, device: &str) -> Self {
         Self {
             case: case.name.into(),
             variant: case.variant.into(),
@@ -71,7 +71,7 @@ pub fn size(bytes: usize) -> String {
     })
 }
 
-fn duration(seconds: f64) -> String {
+pub fn duration(seconds: f64) -> String {
     if seconds < 1e-3 {
         format!("{:.2} µs", seconds * 1e6)
     } else {
