@@ -52,11 +52,16 @@ fn keep_code_loaded() {
     }
 }
 
-/// Whether this process is a fork of the one that first asked, which is done for each context.
-/// A fork has neither this crate's threads nor the driver's.
-pub(crate) fn is_forked() -> bool {
+/// Returns the process that first asked, which is done for each context.
+pub(crate) fn first_process() -> u32 {
     static FIRST: OnceLock<u32> = OnceLock::new();
-    *FIRST.get_or_init(process::id) != process::id()
+    *FIRST.get_or_init(process::id)
+}
+
+/// Whether this process is a fork of that one, and so has neither this crate's threads nor the
+/// driver's.
+pub(crate) fn is_forked() -> bool {
+    first_process() != process::id()
 }
 
 /// How long to leave alone something that has been waited for so long.

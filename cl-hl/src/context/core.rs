@@ -88,8 +88,7 @@ impl ContextCore {
         devices: Vec<Device>,
         on_error: Option<ErrorCallback>,
     ) -> Result<Arc<Self>> {
-        // The first answer notes the process.
-        worker::is_forked();
+        worker::first_process();
         let mut max_allocation = isize::MAX as u64;
         let mut sub_buffer_alignment = 1;
         for device in &devices {

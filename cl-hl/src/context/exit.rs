@@ -101,8 +101,10 @@ pub(super) fn cover_statics() {
         }
 
         thread_local!(static AT_EXIT: AtExit = const { AtExit });
+        thread_local!(static HAS_ASKED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
         // SAFETY: the call takes no argument, and cannot fail.
-        if unsafe { libc::syscall(libc::SYS_gettid) } == std::process::id() as libc::c_long {
+        let thread = || unsafe { libc::syscall(libc::SYS_gettid) };
+        if !HAS_ASKED.replace(true) && thread() == std::process::id() as libc::c_long {
             let _ = AT_EXIT.try_with(|_| ());
         }
     }

@@ -24,11 +24,8 @@ pub use report::DeviceReport;
 
 use crate::{
     Error, ErrorKind, Result,
-    util::{at_least, lock},
-};
-use crate::{
     info::optional,
-    util::{Map, empty_map},
+    util::{at_least, lock},
 };
 use platform::version_or_default;
 
@@ -69,13 +66,13 @@ impl Device {
     /// `raw` is a root device of `platform`.
     pub(crate) unsafe fn root(raw: cl_device_id, platform: &Platform) -> Result<Self> {
         // Describing one takes twenty times as long as listing it.
-        static KNOWN: Mutex<Map<usize, Device>> = Mutex::new(empty_map());
-        if let Some(known) = lock(&KNOWN).get(&raw.addr()) {
+        static KNOWN: Mutex<Vec<Device>> = Mutex::new(Vec::new());
+        if let Some(known) = lock(&KNOWN).iter().find(|it| it.as_raw() == raw) {
             return Ok(known.clone());
         }
         // SAFETY: a root device lives for ever.
         let device = unsafe { Self::describe(raw, platform.clone(), None) }?;
-        lock(&KNOWN).insert(raw.addr(), device.clone());
+        lock(&KNOWN).push(device.clone());
         Ok(device)
     }
 

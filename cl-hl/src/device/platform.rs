@@ -39,7 +39,7 @@ impl Platform {
     /// There is no OpenCL library, in which case the error lists the names tried, or it fails.
     #[doc(alias = "clGetPlatformIDs")]
     pub fn all() -> Result<Vec<Self>> {
-        // SAFETY: `list` gives a place for the count, and null or space for `capacity` handles.
+        // SAFETY: `list` gives a place for the count, and space for `capacity` handles.
         let raw = list(
             CL_PLATFORM_NOT_FOUND_KHR,
             |capacity, handles, count| unsafe { call::get_platform_ids(capacity, handles, count) },
@@ -71,7 +71,7 @@ impl Platform {
         &self,
         kinds: DeviceType,
     ) -> Result<impl Iterator<Item = Result<Device>>> {
-        // SAFETY: `list` gives a place for the count, and null or space for `capacity` handles.
+        // SAFETY: `list` gives a place for the count, and space for `capacity` handles.
         let raw = list(CL_DEVICE_NOT_FOUND, |capacity, handles, count| unsafe {
             call::get_device_ids(self.0, kinds.bits(), capacity, handles, count)
         })?;
@@ -190,7 +190,7 @@ pub(crate) fn version_or_default(answer: cl_core::Result<String>) -> Result<Vers
     Ok(optional(answer.and_then(|text| text.parse()))?.unwrap_or(Version::V1_2))
 }
 
-/// Asks `fill` for a count and then for that many handles. The status `none` means an empty list.
+/// Asks `fill` for handles until it leaves room over. The status `none` means an empty list.
 fn list<T>(
     none: i32,
     fill: impl Fn(u32, *mut *mut T, *mut u32) -> cl_core::Result<()>,
@@ -199,17 +199,20 @@ fn list<T>(
     // has none, or hands them one that is half made.
     static LISTING: Mutex<()> = Mutex::new(());
     let _listing = lock(&LISTING);
-    let mut count = 0;
-    match fill(0, ptr::null_mut(), &mut count) {
-        Err(error) if error.code() == Some(none) => return Ok(Vec::new()),
-        outcome => outcome?,
+    let mut room = 8;
+    loop {
+        let (mut handles, mut count) = (null_handles(room)?, 0);
+        match fill(room, handles.as_mut_ptr(), &mut count) {
+            Err(error) if error.code() == Some(none) => return Ok(Vec::new()),
+            outcome => outcome?,
+        }
+        if count < room {
+            handles.truncate(count as usize);
+            handles.retain(|handle| !handle.is_null());
+            return Ok(handles);
+        }
+        room = count.saturating_add(1).max(2 * room);
     }
-    let mut handles = null_handles(count)?;
-    if count > 0 {
-        fill(count, handles.as_mut_ptr(), &mut count)?;
-    }
-    handles.retain(|handle| !handle.is_null());
-    Ok(handles)
 }
 
 /// Makes room for as many platforms or devices as a driver has announced.

@@ -250,13 +250,18 @@ impl QueueCore {
         let (mut moving, mut markers) = (Vec::new(), Vec::new());
         for used in uses {
             if does_work && used.moves_alone_to(self) {
-                markers.extend(used.markers(self)?);
+                used.add_markers(self, &mut markers)?;
                 moving.push(used);
             } else {
                 used.bring_to(self)?;
             }
         }
-        let wait = &[wait, &markers].concat();
+        let leaves_event = !markers.is_empty() && !ending.blocks();
+        if !markers.is_empty() {
+            markers.extend_from_slice(wait);
+            markers.rotate_right(wait.len());
+        }
+        let wait = if markers.is_empty() { wait } else { &markers };
         let opens = |event: &&Event| context.user_events.open(event);
         let opened: Vec<_> = wait.iter().filter(opens).collect();
         if !opened.is_empty() && quirks.fails_commands_unsafely {
@@ -266,7 +271,6 @@ impl QueueCore {
         let blocking =
             ending.blocks() && !admission.is_locked() && !quirks.blocking_calls_misbehave;
         let is_trusted = blocking && quirks.blocking_calls_report_failure;
-        let leaves_event = !markers.is_empty() && !ending.blocks();
         let want_event = ending.has_event()
             || leaves_event
             || (ending.blocks() && !is_trusted)

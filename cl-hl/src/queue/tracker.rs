@@ -141,15 +141,15 @@ impl<'a> Use<'a> {
     }
 
     /// Whether the command has the memory to itself, and must move it. Its own wait list can then
-    /// take the [markers](Self::markers) in place of a barrier.
+    /// take the [markers](Self::add_markers) in place of a barrier.
     pub(super) fn moves_alone_to(&self, queue: &QueueCore) -> bool {
         let is_alone = self.access == Access::Write && !self.split && !self.mapping;
         is_alone && !queue.out_of_order && !self.is_ready_on(queue)
     }
 
-    /// Returns what a write on `queue` must wait for. [`arrive`](Self::arrive) follows the write.
-    pub(super) fn markers(&self, queue: &Arc<QueueCore>) -> Result<Vec<Event>> {
-        markers(queue, self.checked_state(queue)?.users())
+    /// Lists what a write on `queue` must wait for. [`arrive`](Self::arrive) follows the write.
+    pub(super) fn add_markers(&self, queue: &Arc<QueueCore>, list: &mut Vec<Event>) -> Result<()> {
+        add_markers(queue, &mut self.checked_state(queue)?.users(), list)
     }
 
     /// `end` is the write's flushed event, if the memory is likely to move on at once.
@@ -332,16 +332,22 @@ fn new_id() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-fn markers<'a>(
+fn add_markers(
     queue: &Arc<QueueCore>,
-    users: impl Iterator<Item = &'a User>,
-) -> Result<Vec<Event>> {
-    let others = users.filter(|user| !Arc::ptr_eq(&user.queue, queue));
-    others.map(User::end_of_work).collect()
+    users: &mut dyn Iterator<Item = &User>,
+    list: &mut Vec<Event>,
+) -> Result<()> {
+    for user in users {
+        if !Arc::ptr_eq(&user.queue, queue) {
+            list.push(user.end_of_work()?);
+        }
+    }
+    Ok(())
 }
 
-fn wait_for<'a>(queue: &Arc<QueueCore>, users: impl Iterator<Item = &'a User>) -> Result<()> {
-    let markers = markers(queue, users)?;
+fn wait_for<'a>(queue: &Arc<QueueCore>, mut users: impl Iterator<Item = &'a User>) -> Result<()> {
+    let mut markers = Vec::new();
+    add_markers(queue, &mut users, &mut markers)?;
     if !markers.is_empty() {
         queue.call(&markers, false, false, &mut bar)?;
     }
