@@ -68,11 +68,24 @@ impl Enqueues {
 
     /// Counts the caller, which has no [`Admission`]. It waits only during a pause.
     #[inline(always)]
-    pub(crate) fn enter(&self) -> Entered<'_> {
+    fn enter(&self) -> Entered<'_> {
         if self.is_counting && self.count.fetch_add(1, SeqCst) & PAUSED != 0 {
             self.sit_out();
         }
         Entered(self.is_counting.then_some(&self.count))
+    }
+
+    /// Admits a call that names memory but is no command, even on a poisoned context.
+    pub(crate) fn take_turn(&self) -> Admission<'_> {
+        self.admit(Some(self.enter()).filter(|_| !self.is_serial.load(SeqCst)))
+    }
+
+    /// Takes the lock, unless the caller has `entered` without it.
+    fn admit<'a>(&'a self, entered: Option<Entered<'a>>) -> Admission<'a> {
+        Admission {
+            lock: entered.is_none().then(|| self.lock()),
+            _entered: entered.unwrap_or_else(|| self.enter()),
+        }
     }
 
     #[cold]
@@ -122,10 +135,7 @@ impl ContextCore {
     /// otherwise fail that event between the check and the call.
     pub(crate) fn admit(&self, exclusive: bool) -> Result<Admission<'_>> {
         let entered = (!exclusive).then(|| self.admit_unlocked()).flatten();
-        let admission = Admission {
-            lock: entered.is_none().then(|| self.enqueues.lock()),
-            _entered: entered.unwrap_or_else(|| self.enqueues.enter()),
-        };
+        let admission = self.enqueues.admit(entered);
         self.check().map(|()| admission)
     }
 

@@ -178,7 +178,8 @@ impl<'a> Mapping<'a> {
             };
             return queue.enqueue_blocking("map", &[self.usage], map).map(drop);
         }
-        let Some((placement, events)) = read_maps.join(queue, self.usage, target)? else {
+        let bytes = self.bytes.as_mut().expect("it has not ended");
+        let Some((placement, events)) = read_maps.join(queue, self.usage, target, bytes)? else {
             return self.copy(queue, target);
         };
         self.placement = placement;
@@ -284,7 +285,7 @@ impl Drop for LateUnmap {
     fn drop(&mut self) {
         let object = (self.object.as_ref()).map_or(ptr::null_mut(), Owned::as_raw);
         let (queue, address) = (self.queue.raw(), *self.address.get_mut());
-        let _entered = self.queue.context().enqueues.enter();
+        let _turn = self.queue.context().enqueues.take_turn();
         // Some drivers have forgotten a mapping whose command failed, and refuse this.
         // SAFETY: the memory is live, and nothing refers to the mapping any more.
         if unsafe { enqueue_unmap(queue, object, address, Events::default()) }.is_ok() {

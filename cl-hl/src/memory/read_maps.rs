@@ -4,7 +4,7 @@
 //! crash, Intel's drivers refuse an unmap or copy nothing, NVIDIA's refuses to unmap SVM, and clvk
 //! aborts. So a corner of a memory has one mapping at most, from its map until after its unmap.
 
-use std::{ffi::c_void, iter, sync::Mutex};
+use std::{ffi::c_void, iter, ops::Range, sync::Mutex};
 
 use cl_core::types::{ExecutionStatus, MapFlags};
 
@@ -29,6 +29,8 @@ struct State {
 
 struct Entry {
     placement: Placement,
+    /// What its first reader reserved.
+    bytes: Range<usize>,
     device: Device,
     readers: usize,
     /// The map, or the unmap once there are no readers.
@@ -39,6 +41,8 @@ impl ReadMaps {
     /// Adds a reader to the mapping that starts where `target` does, which it makes if there is
     /// none. The reader must then wait for the events, and later [`leave`](Self::leave).
     ///
+    /// The reader's reserved `bytes` grow to the mapping's, which it may be the last to hold.
+    ///
     /// Returns `None` if that mapping is too small or of another device, or may be behind a user
     /// event that this queue is not.
     pub(super) fn join<M: Mode>(
@@ -46,6 +50,7 @@ impl ReadMaps {
         queue: &Queue<M>,
         usage: Use<'_>,
         target: &impl Mappable,
+        bytes: &mut Range<usize>,
     ) -> Result<Option<(Placement, [Option<Event>; 2])>> {
         let (mut state, (corner, wanted)) = (lock(&self.0), target.extent());
         let State { entries, left } = &mut *state;
@@ -61,6 +66,7 @@ impl ReadMaps {
                     return Ok(None);
                 }
                 let marker = queue.mark_use("map", usage)?;
+                usage.move_map(bytes, entry.bytes.clone());
                 entry.readers += 1;
                 return Ok(Some((
                     entry.placement,
@@ -77,6 +83,7 @@ impl ReadMaps {
         })?;
         let entry = Entry {
             placement,
+            bytes: bytes.clone(),
             device: queue.device().clone(),
             readers: 1,
             event: event.clone(),

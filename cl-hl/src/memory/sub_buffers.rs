@@ -201,9 +201,10 @@ impl SubBuffers {
             size: bytes.len(),
         };
         let created = context.retry_after_trim(|| {
-            let needs_lock = context.quirks.enqueues_race_on_sub_buffers;
-            let _alone = needs_lock.then(|| context.enqueues.make_serial());
-            let _entered = (!needs_lock).then(|| context.enqueues.enter());
+            let _turn = match context.quirks.enqueues_race_on_sub_buffers {
+                true => context.enqueues.make_serial(),
+                false => context.enqueues.take_turn(),
+            };
             let region = &raw const region;
             // SAFETY: the parent is live, and the region is the structure that the type names.
             unsafe {

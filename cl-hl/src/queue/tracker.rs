@@ -6,6 +6,7 @@
 //! memory leaves its own event, which spares the marker if the memory moves straight on.
 
 use std::{
+    mem,
     ops::Range,
     ptr,
     sync::{
@@ -194,6 +195,15 @@ impl<'a> Use<'a> {
         }
         self.tracker.publish(&state, Some(queue));
         Ok(())
+    }
+
+    /// Changes a [reservation](Tracker::begin_map) to bytes that are mapped for the same access.
+    pub(crate) fn move_map(&self, reserved: &mut Range<usize>, to: Range<usize>) {
+        lock(&self.tracker.state)
+            .maps
+            .push((to.clone(), self.access));
+        self.tracker
+            .end_map(mem::replace(reserved, to), self.access);
     }
 
     /// Enqueues now the marker that the next queue to use the memory will wait for.

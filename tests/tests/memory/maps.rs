@@ -1,8 +1,8 @@
 //! Several guards of one buffer.
 
-use std::thread;
+use std::{mem, thread};
 
-use cl_hl::{Buffer, ClMem, Mapped, Queue, Result, UserEvent};
+use cl_hl::{Buffer, ClMem, ErrorKind, Mapped, Queue, Result, UserEvent};
 use cl_tests::{Feature, Runtime, offers, rounds, runtime, setup, within};
 
 #[test]
@@ -18,6 +18,22 @@ fn read_maps_of_one_address_and_many_lengths_all_end() -> Result<()> {
         }
         f.queue.fill(&mut buffer, round)?;
     }
+    Ok(())
+}
+
+#[test]
+fn a_forgotten_guard_keeps_writers_off_all_of_the_mapping_that_it_shares() -> Result<()> {
+    let f = setup();
+    let mut buffer = Buffer::from_slice(&f.queue, &[1u8; 1000])?;
+    let (all, head) = (f.queue.map(&buffer)?, buffer.slice(..10)?);
+    mem::forget(f.queue.map(&head)?);
+    all.unmap()?;
+    let refusal = f
+        .queue
+        .map_mut(&mut buffer.slice_mut(500..)?)
+        .err()
+        .unwrap();
+    assert!(matches!(refusal.kind(), ErrorKind::Mapped), "{refusal}");
     Ok(())
 }
 
