@@ -92,13 +92,15 @@ impl Bench {
         // A context sets its fast routes up as it moves data. The case `first` times that.
         let data = vec![1u8; 64 * MIB];
         let mut buffer = Buffer::zeroed(&queue, data.len())?;
-        (0..16).try_for_each(|_| queue.write(&mut buffer, &data))?;
+        let is_cpu = device.device_type()?.contains(DeviceType::CPU);
+        let writes = if is_cpu { 4 } else { 16 * GIB / data.len() };
+        (0..writes).try_for_each(|_| queue.write(&mut buffer, &data))?;
         Ok(Self {
             program: Program::build(&context, KERNELS)?,
             opencl3: Rival::open(&queue)?,
             ocl: Rival::open(&queue)?,
             raw: Rival::open(&queue)?,
-            is_cpu: device.device_type()?.contains(DeviceType::CPU),
+            is_cpu,
             queue,
             quick,
         })

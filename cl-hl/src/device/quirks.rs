@@ -83,7 +83,8 @@ quirks! {
     /// A blocking call, or `clFinish`, returns only once the queue is empty (PoCL), or at once if
     /// the queue has been flushed (Rusticl).
     blocking_calls_misbehave: Pocl(..) | Rusticl,
-    /// A blocking call, or `clFinish`, fails if any earlier command has, so it needs no event.
+    /// A blocking call, `clFinish` or a wait fails if any earlier command has, so no event need be
+    /// asked.
     blocking_calls_report_failure: Nvidia,
     /// A command fails only if an event ahead of it does.
     fails_only_through_events: Pocl(_, true),

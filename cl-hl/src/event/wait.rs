@@ -82,6 +82,9 @@ impl Event {
             }
             // SAFETY: `self` keeps the event alive.
             let waited = unsafe { call::wait_for_events(&[self.raw()]) };
+            if waited.is_ok() && self.0.context.quirks.blocking_calls_report_failure {
+                return Ok(self.0.context.check_after_wait());
+            }
             // Some drivers end the wait with success when the command has failed.
             match (waited, self.driver_status()) {
                 (_, Ok(ExecutionStatus::Failed(code))) => return Ok(Err(self.failure(code))),

@@ -19,7 +19,7 @@ const BLOCK: usize = 32 << 10;
 /// A smaller copy is over before other threads have woken.
 const SHARED_FROM: usize = 512 << 10;
 /// From this size on, a transfer would only flush the caches, so its stores go past them.
-const UNCACHED_FROM: usize = 16 << 20;
+pub(super) const UNCACHED_FROM: usize = 16 << 20;
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 

@@ -11,6 +11,7 @@ use std::sync::{
 use cl_core::types::DeviceType;
 
 use super::{
+    copy::UNCACHED_FROM,
     host::HostBox,
     job::Job,
     pin::Pin,
@@ -32,8 +33,9 @@ const CHUNKS: usize = 4;
 const WORKERS_FROM: u64 = 8 << 20;
 /// The bytes that also repay a queue and the smallest ring of pinned memory.
 const STAGING_FROM: u64 = 32 << 20;
-/// A chunk is at most this fraction of the bytes moved, since pinning a ring of them is slow.
-const CREDIT_PER_CHUNK: u64 = 128;
+/// A chunk is at most the geometric mean of this and the bytes moved. That balances the time to pin
+/// a ring, about 0.5 ms a MiB, against the 10 µs that each chunk costs.
+const CHUNK_SCALE: u64 = 4 << 10;
 /// A direct transfer saves nothing, so it counts for this fraction of its bytes. That keeps the
 /// set-up to a few hundredths of the time that such transfers have taken.
 const DIRECT_DISCOUNT: usize = 8;
@@ -224,7 +226,14 @@ impl Staging {
         let unordered = queue.core.out_of_order && blocking;
         let needs_marker = unordered && M::ENDING == Ending::Event;
         let route = match self.routing.place(queue.device()) {
-            Place::Cpu if bytes >= MAPPED_FROM && !unordered => Route::Mapped,
+            // With uncached stores, the caller alone is faster than the driver.
+            Place::Cpu
+                if bytes >= MAPPED_FROM
+                    && !unordered
+                    && (bytes >= UNCACHED_FROM || self.workers.are_effective()) =>
+            {
+                Route::Mapped
+            }
             Place::Discrete
                 if credit >= STAGING_FROM
                     && !needs_marker
@@ -232,7 +241,8 @@ impl Staging {
                     && !Pin::covers(queue.core.context(), host.memory.address.addr())
                     && self.workers.are_effective() =>
             {
-                let paid = (credit / CREDIT_PER_CHUNK).min(BLOCK_BYTES as u64) as usize;
+                let paid = credit.saturating_mul(CHUNK_SCALE).isqrt();
+                let paid = paid.min(BLOCK_BYTES as u64) as usize;
                 let chunk = match blocking {
                     true => (bytes / CHUNKS).next_power_of_two().min(1 << paid.ilog2()),
                     // One chunk in place of a ring, which holds up to eight.

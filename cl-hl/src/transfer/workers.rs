@@ -89,7 +89,8 @@ impl Ticket<'_> {
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
         let (batch, begun) = (&self.batch, Instant::now());
-        let own = batch.help(usize::MAX);
+        let (first, after_first) = (batch.help(1), Instant::now());
+        let own = first + batch.help(usize::MAX);
         let helped = Instant::now();
         while batch.done.load(Ordering::Acquire) < batch.blocks {
             if helped.elapsed() < SPIN {
@@ -101,30 +102,36 @@ impl Drop for Ticket<'_> {
         if let Some(gain) = self.gain {
             let block = match own {
                 0 => Gain::TYPICAL_BLOCK,
-                _ => (helped - begun).as_secs_f64() / own as f64,
+                // The mean would make the workers look good whenever the caller was preempted.
+                _ => ((helped - begun) / own as u32)
+                    .min(after_first - begun)
+                    .as_secs_f64(),
             };
-            lock(gain).add(block * batch.blocks as f64 / 2.0 - begun.elapsed().as_secs_f64());
+            let drivers = block * batch.blocks as f64 / Gain::DRIVERS_SPEED;
+            lock(gain).add(drivers - begun.elapsed().as_secs_f64());
         }
     }
 }
 
-/// The seconds that recent copies have saved over two threads' speed, which is about that of a
-/// driver's own copy. A loss is forgiven slowly, so that trying the workers again costs little.
+/// The seconds that recent copies have saved over a driver's own. A loss is forgiven slowly, so
+/// that trying the workers again costs little.
 struct Gain {
     seconds: f64,
     at: Instant,
 }
 
 impl Gain {
+    /// The threads that it takes to match a driver's one, which needs no further commands.
+    const DRIVERS_SPEED: f64 = 1.5;
     /// Stands in for the caller's own time when the workers left it no block.
     const TYPICAL_BLOCK: f64 = 4e-6;
     /// Covers the threads' start.
     const FIRST: f64 = 0.001;
     /// Enough to ride out a hiccup.
     const MOST: f64 = 0.010;
-    const LEAST: f64 = -0.060;
+    const LEAST: f64 = -0.0075;
     /// The share of passing time by which a loss shrinks.
-    const FORGIVEN: f64 = 1.0 / 32.0;
+    const FORGIVEN: f64 = 1.0 / 256.0;
 
     fn at(&self, now: Instant) -> f64 {
         let forgiven = (now - self.at).as_secs_f64() * Self::FORGIVEN;
@@ -289,8 +296,8 @@ mod tests {
     fn a_loss_is_forgiven_slowly_and_a_gain_is_kept() {
         let at = Instant::now();
         let after = |seconds, millis| Gain { seconds, at }.at(at + Duration::from_millis(millis));
-        assert!(after(-0.001, 31) < 0.0);
-        assert_eq!(after(-0.001, 33), 0.0);
+        assert!(after(-0.001, 255) < 0.0);
+        assert_eq!(after(-0.001, 257), 0.0);
         assert_eq!(after(Gain::LEAST, 2000), 0.0);
         assert_eq!(after(0.004, 2000), 0.004);
     }
