@@ -1,8 +1,11 @@
 //! Makes safe query methods from cl-core's table of rows.
 
-use cl_core::cl_sys::CL_INVALID_VALUE;
+use cl_core::{
+    cl_sys::CL_INVALID_VALUE,
+    info::{Decode, Queryable, query},
+};
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// Adds a method for each query of an object (`device`, `queue`, …) that does not give a handle.
 ///
@@ -33,8 +36,7 @@ macro_rules! from_rows {
             crate::info::guard!(self, $constant);
             // SAFETY: `self` keeps the target alive, the driver has the query, and it takes no
             // pointers as input.
-            unsafe { cl_core::info::query(self.info_target(), cl_core::cl_sys::$constant) }
-                .map_err(|error| crate::Error::from(error).with_detail(stringify!($constant)))
+            unsafe { crate::info::ask(self.info_target(), cl_core::cl_sys::$constant, stringify!($constant)) }
         }
     )*};
 }
@@ -74,6 +76,18 @@ macro_rules! guard {
 }
 
 pub(crate) use {from_rows, guard, methods, require};
+
+/// Like [`query`], with the constant's `name` in the error.
+///
+/// # Safety
+/// As [`query`].
+pub(crate) unsafe fn ask<T: Decode>(object: impl Queryable, param: u32, name: &str) -> Result<T> {
+    // SAFETY: the caller's contract is the same.
+    match unsafe { query(object, param) } {
+        Ok(answer) => Ok(answer),
+        Err(error) => Err(Error::from(error).with_detail(name)),
+    }
+}
 
 /// Gives `None` when the driver does not know a query or garbles its answer, and passes on a real
 /// failure such as running out of memory.

@@ -20,7 +20,7 @@ pub(crate) fn builder(name: &str) -> thread::Builder {
 pub(crate) fn spawn(
     name: &str,
     stack: usize,
-    work: impl FnOnce() + Send + 'static,
+    work: Box<dyn FnOnce() + Send>,
 ) -> Result<JoinHandle<()>> {
     let builder = builder(name).stack_size(stack);
     (builder.spawn(work))

@@ -4,8 +4,8 @@
 //! unfinished user event. A release waits for those that were open when it was asked for.
 
 use std::{
-    collections::BTreeMap,
-    mem::{self, ManuallyDrop},
+    collections::VecDeque,
+    mem::ManuallyDrop,
     sync::{Arc, Mutex},
 };
 
@@ -14,30 +14,38 @@ use cl_core::{Owned, RetainRelease};
 use super::ContextCore;
 use crate::util::lock;
 
-/// Values by the number of the newest user event that each waits for.
+/// Values, oldest first, each with the count of user events that had opened before it.
 #[derive(Default)]
-pub(super) struct Deferred(Mutex<BTreeMap<u64, Vec<Box<dyn Send>>>>);
+pub(super) struct Deferred(Mutex<VecDeque<(usize, Box<dyn Send>)>>);
 
 impl ContextCore {
     /// Drops `value` once the user events that commands wait on now are settled, so usually at once.
     pub(crate) fn release(&self, value: impl Send + 'static) {
-        if !self.waits_on_user_event() {
-            return;
+        if self.waits_on_user_event() {
+            self.defer(Box::new(value));
         }
-        // Under this lock, so that the event cannot close before the value is filed.
+    }
+
+    fn defer(&self, value: Box<dyn Send>) {
+        // Under this lock, so that the events cannot close before the value is filed.
         let open = self.user_events.lock();
-        if let Some(newest) = open.newest() {
-            let mut deferred = lock(&self.deferred.0);
-            deferred.entry(newest).or_default().push(Box::new(value));
+        if let pending = open.numbers()
+            && !pending.is_empty()
+        {
+            lock(&self.deferred.0).push_back((pending.end, value));
         }
     }
 
     /// Drops the values whose user events have all closed. The caller holds no lock.
     pub(crate) fn release_due(&self) {
         let open = self.user_events.lock();
-        let mut deferred = lock(&self.deferred.0);
-        let later = deferred.split_off(&open.oldest().unwrap_or(u64::MAX));
-        let due = mem::replace(&mut *deferred, later);
+        let (mut deferred, mut due) = (lock(&self.deferred.0), Vec::new());
+        while deferred
+            .front()
+            .is_some_and(|it| it.0 <= open.numbers().start)
+        {
+            due.push(deferred.pop_front());
+        }
         drop((deferred, open));
         drop(due);
     }

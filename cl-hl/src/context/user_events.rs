@@ -2,8 +2,8 @@
 //! commands that may be behind them.
 
 use std::{
-    collections::BTreeMap,
     mem,
+    ops::Range,
     sync::{
         Arc, Mutex, MutexGuard,
         atomic::{AtomicBool, Ordering::SeqCst},
@@ -29,9 +29,10 @@ pub(crate) struct UserEvents {
 #[derive(Default)]
 pub(crate) struct Open {
     /// By the number that each got as it opened.
-    events: BTreeMap<u64, Event>,
-    numbers: Map<usize, u64>,
-    next_number: u64,
+    events: Map<usize, Event>,
+    numbers: Map<usize, usize>,
+    /// From the oldest one's number to the next that will be given.
+    span: Range<usize>,
     /// In the order of their enqueueing, less those seen to complete.
     commands: Vec<Command>,
     /// The last of them on each queue.
@@ -60,20 +61,21 @@ pub(crate) fn held_back(events: &[Event], commands: &[Command]) -> Set<cl_event>
 }
 
 impl Open {
-    pub(super) fn oldest(&self) -> Option<u64> {
-        self.events.keys().next().copied()
-    }
-
-    pub(super) fn newest(&self) -> Option<u64> {
-        self.events.keys().next_back().copied()
+    /// Every event with a lower number has closed, and none has had a higher one.
+    pub(super) fn numbers(&self) -> Range<usize> {
+        self.span.clone()
     }
 
     pub(crate) fn contains(&self, event: &Event) -> bool {
         self.numbers.contains_key(&event.as_raw().addr())
     }
 
+    /// Returns them in the order that they opened.
     pub(crate) fn events(&self) -> Vec<Event> {
-        self.events.values().cloned().collect()
+        Vec::from_iter(
+            self.numbers()
+                .filter_map(|it| self.events.get(&it).cloned()),
+        )
     }
 
     pub(crate) fn commands(&self) -> &[Command] {
@@ -107,8 +109,8 @@ impl UserEvents {
         // Checked again under the lock, so that `close` comes after this or has nothing to do.
         let opens = event.is_unsettled_user_event() && !open.contains(event);
         if opens {
-            let number = open.next_number;
-            open.next_number += 1;
+            let number = open.span.end;
+            open.span.end += 1;
             open.numbers.insert(event.as_raw().addr(), number);
             open.events.insert(number, event.clone());
             self.any_open.store(true, SeqCst);
@@ -123,6 +125,9 @@ impl UserEvents {
             return;
         };
         open.events.remove(&number);
+        while !(open.span.is_empty() || open.events.contains_key(&open.span.start)) {
+            open.span.start += 1;
+        }
         let _commands = open.events.is_empty().then(|| {
             self.any_open.store(false, SeqCst);
             open.sweeps = Sweeps::default();

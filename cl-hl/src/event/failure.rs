@@ -52,7 +52,9 @@ impl ContextCore {
         let (context, failed) = (self.clone(), events.clone());
         let work = move || context.tell_driver(failed, code);
         let stack = LEAST_STACK + commands.saturating_mul(STACK_PER_COMMAND);
-        if self.quirks.runs_one_queue_at_a_time || worker::spawn("failure", stack, work).is_err() {
+        if self.quirks.runs_one_queue_at_a_time
+            || worker::spawn("failure", stack, Box::new(work)).is_err()
+        {
             return self.tell_driver(events, code);
         }
         drop(events);

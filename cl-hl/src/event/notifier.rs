@@ -5,7 +5,6 @@
 //! others a callback costs more than polling.
 
 use std::{
-    collections::BTreeMap,
     ffi::c_void,
     mem,
     panic::{self, AssertUnwindSafe},
@@ -23,7 +22,7 @@ use cl_core::{
 use super::{Event, exit};
 use crate::{
     Error, Result,
-    util::lock,
+    util::{Map, empty_map, lock, sort_by},
     worker::{self, poll_pause},
 };
 
@@ -53,7 +52,7 @@ struct Inbox {
     started: bool,
     jobs: Vec<Job>,
     /// The driver gets a key, not a pointer, since its callback may come late or never.
-    watched: BTreeMap<usize, Watched>,
+    watched: Map<usize, Watched>,
     next_key: usize,
     /// Keys whose command has ended.
     signalled: Vec<usize>,
@@ -63,7 +62,7 @@ struct Inbox {
 static INBOX: Mutex<Inbox> = Mutex::new(Inbox {
     started: false,
     jobs: Vec::new(),
-    watched: BTreeMap::new(),
+    watched: empty_map(),
     next_key: 0,
     signalled: Vec::new(),
     next_poll: None,
@@ -79,7 +78,7 @@ pub(crate) fn start() -> Result<()> {
     }
     let mut inbox = lock(&INBOX);
     if !inbox.started {
-        worker::spawn("callbacks", 2 << 20, run)?;
+        worker::spawn("callbacks", 2 << 20, Box::new(run))?;
         inbox.started = true;
         exit::arm();
     }
@@ -220,16 +219,15 @@ fn next_work() -> (Vec<Job>, Vec<usize>, Vec<(usize, Event)>) {
         let now = Instant::now();
         let mut to_poll = Vec::new();
         if inbox.next_poll.is_some_and(|due| due <= now) {
-            to_poll.extend(
-                inbox
-                    .watched
-                    .iter()
-                    .map(|(key, it)| (*key, it.event.clone())),
-            );
+            let mut pause = POLL_INTERVAL;
+            for (&key, watched) in &inbox.watched {
+                to_poll.push((key, watched.event.clone()));
+                pause = pause.min(watched.pause());
+            }
+            sort_by(&mut to_poll, |a, b| a.0.cmp(&b.0));
             // A long list is polled less often, so that the thread stays mostly asleep.
             let least = POLL_COST * to_poll.len().min(u32::MAX as usize) as u32;
-            let pause = inbox.watched.values().map(Watched::pause).min();
-            inbox.next_poll = pause.map(|pause| now + pause.max(least));
+            inbox.next_poll = (!to_poll.is_empty()).then(|| now + pause.max(least));
         }
         if !(inbox.jobs.is_empty() && inbox.signalled.is_empty() && to_poll.is_empty()) {
             return (

@@ -1,11 +1,11 @@
 //! Freeing sub-buffers at a moment, and in an order, that cannot crash the driver.
 
-use std::{cmp::Reverse, mem, ops::Range, sync::Arc, time::Duration};
+use std::{mem, ops::Range, sync::Arc, time::Duration};
 
 use cl_core::{Owned, cl_sys::cl_mem, info};
 
 use super::{Memory, sub_buffers::SLOTS};
-use crate::{context::ContextCore, worker::poll_until};
+use crate::{context::ContextCore, util::sort_by, worker::poll_until};
 
 /// How many are freed together, where that needs a pause of all enqueues.
 const BATCH: usize = 16;
@@ -111,7 +111,7 @@ impl Evicted {
             was_idle = parent.tracker.idles_within(patience);
             if was_idle {
                 let stays = evict_all(this);
-                this.waiting.sort_by_key(|it| it.number);
+                sort_by(&mut this.waiting, |a, b| a.number.cmp(&b.number));
                 while this.waiting.pop_if(|it| it.number > stays).is_some() {}
             }
         });
@@ -124,9 +124,9 @@ impl Evicted {
     /// Frees them all, as their parent is dropped.
     pub(super) fn free_with(&mut self, parent: &Memory) {
         let (context, mut all) = (parent.context(), mem::take(&mut self.waiting));
-        all.sort_by_key(|it| it.bytes.start);
+        sort_by(&mut all, |a, b| a.bytes.start.cmp(&b.bytes.start));
         let overlap = (all.windows(2)).any(|pair| pair[0].bytes.end > pair[1].bytes.start);
-        all.sort_by_key(|it| Reverse(it.number));
+        sort_by(&mut all, |a, b| b.number.cmp(&a.number));
         let quirks = &context.quirks;
         if quirks.commands_outlive_sub_buffers || overlap && quirks.sub_buffers_go_newest_first {
             return parent.tracker.drop_when_idle(Family {

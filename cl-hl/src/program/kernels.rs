@@ -9,7 +9,7 @@ use crate::{
     Error, ErrorKind, Result,
     context::Held,
     signature::{Declaration, Signature},
-    util::{c_string, lock},
+    util::{c_string, lock, sort_by},
 };
 
 impl Program {
@@ -170,6 +170,6 @@ fn names(program: &Handle) -> Result<Vec<String>> {
         let listed = unsafe { info::program::kernel_names(program.raw()) }?;
         names.extend(listed.split_terminator(';').map(str::to_owned));
     }
-    names.sort_unstable();
+    sort_by(&mut names, Ord::cmp);
     Ok(names)
 }

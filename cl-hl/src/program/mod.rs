@@ -16,7 +16,6 @@ mod spirv;
 mod work_arounds;
 
 use std::{
-    collections::HashMap,
     fmt,
     path::Path,
     sync::{Arc, Mutex},
@@ -55,7 +54,7 @@ pub struct Program(Arc<ProgramCore>);
 struct ProgramCore {
     handle: Held<cl_program>,
     /// By kernel name, so that each is read once.
-    signatures: Mutex<HashMap<String, Arc<Signature>>>,
+    signatures: Mutex<Map<String, Arc<Signature>>>,
     types: Arc<Types>,
     kept: Kept,
 }

@@ -16,7 +16,7 @@ use crate::{
     Context, Device, Error, Parameter, Result,
     context::ContextCore,
     signature::{Answer, Answers},
-    util::Map,
+    util::{Map, sort_by},
 };
 
 const MAGIC: &[u8; 8] = b"CLHLPROG";
@@ -174,6 +174,8 @@ struct Writer(Vec<u8>);
 
 impl Writer {
     fn finish(mut self, answers: Answers) -> Vec<u8> {
+        let mut answers = Vec::from_iter(answers);
+        sort_by(&mut answers, |a, b| a.0.cmp(&b.0));
         self.number(answers.len() as u64);
         for (question, answer) in answers {
             let (class, size, offset) = answer.to_parts();
@@ -216,7 +218,7 @@ impl<'a> Reader<'a> {
                 .list(|this| Some((this.text()?.into(), this.list(Self::parameter)?)))?,
             start: &whole[..whole.len() - self.0.len()],
             answers: match version {
-                1 => Answers::new(),
+                1 => Answers::default(),
                 _ => self.list(Self::answer)?,
             },
         };

@@ -1,6 +1,6 @@
 //! Programs from SPIR-V.
 
-use std::{collections::BTreeMap, fmt};
+use std::fmt;
 
 use bytemuck::NoUninit;
 use cl_core::{Version, call};
@@ -31,7 +31,7 @@ const HEADER_WORDS: usize = 5;
 #[must_use]
 pub struct SpirvBuilder<'a> {
     module: &'a [u8],
-    constants: BTreeMap<u32, Vec<u8>>,
+    constants: Vec<(u32, Vec<u8>)>,
     options: Vec<String>,
 }
 
@@ -40,7 +40,7 @@ impl Program {
     pub fn spirv(module: &[u8]) -> SpirvBuilder<'_> {
         SpirvBuilder {
             module,
-            constants: BTreeMap::new(),
+            constants: Vec::new(),
             options: Vec::new(),
         }
     }
@@ -50,7 +50,8 @@ impl SpirvBuilder<'_> {
     /// Sets the specialisation constant that has this `SpecId`, to a number or a `bool`.
     #[doc(alias = "clSetProgramSpecializationConstant")]
     pub fn constant(mut self, id: u32, value: impl NoUninit) -> Self {
-        self.constants.insert(id, bytemuck::bytes_of(&value).into());
+        self.constants.retain(|it| it.0 != id);
+        self.constants.push((id, bytemuck::bytes_of(&value).into()));
         self
     }
 
@@ -132,7 +133,7 @@ impl SpirvBuilder<'_> {
             }
         }?;
         let program = Held::new(handle, core);
-        for (&id, value) in &self.constants {
+        for &(id, ref value) in &self.constants {
             let size = value.len();
             // Drivers read the value through a pointer of its own type.
             let mut aligned = vec![0u64; size.div_ceil(8).max(1)];

@@ -259,7 +259,6 @@ impl QueueCore {
         let leaves_event = !markers.is_empty() && !ending.blocks();
         if !markers.is_empty() {
             markers.extend_from_slice(wait);
-            markers.rotate_right(wait.len());
         }
         let wait = if markers.is_empty() { wait } else { &markers };
         let opens = |event: &&Event| context.user_events.open(event);

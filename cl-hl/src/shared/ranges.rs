@@ -3,18 +3,15 @@
 //! A guard of SVM is a host slice like any other to its user. A driver that is given that address
 //! takes it for the device's memory, which does not hold what the host has written.
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
+use std::sync::{
+    Mutex,
+    atomic::{AtomicBool, Ordering},
 };
 
-use crate::util::lock;
+use crate::util::{Addresses, lock};
 
-/// The length of each allocation, by its address.
-static RANGES: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+/// They are all of one group.
+static RANGES: Mutex<Addresses> = Mutex::new(Addresses::new());
 /// Spares programs with no SVM the lock.
 static ANY: AtomicBool = AtomicBool::new(false);
 
@@ -22,19 +19,17 @@ static ANY: AtomicBool = AtomicBool::new(false);
 /// before a driver is given it.
 #[inline]
 pub(crate) fn is_in_mapping(address: usize) -> bool {
-    ANY.load(Ordering::Relaxed)
-        && (lock(&RANGES).range(..=address).next_back())
-            .is_some_and(|(start, len)| address - start < *len)
+    ANY.load(Ordering::Relaxed) && lock(&RANGES).contains(0, address)
 }
 
 pub(super) fn add(start: usize, len: usize) {
     let mut ranges = lock(&RANGES);
-    ranges.insert(start, len);
+    ranges.add(0, start, len);
     ANY.store(true, Ordering::Relaxed);
 }
 
 pub(super) fn remove(start: usize) {
     let mut ranges = lock(&RANGES);
-    ranges.remove(&start);
+    ranges.remove(0, start);
     ANY.store(!ranges.is_empty(), Ordering::Relaxed);
 }

@@ -6,6 +6,7 @@
 use std::fmt::Write;
 
 use super::types::{Answer, Class, words};
+use crate::util::sort_by;
 
 /// Warnings have been given once, and `-Werror` must not fail a probe.
 const SILENCE: &str = "#pragma clang diagnostic ignored \"-Weverything\"\n";
@@ -129,7 +130,7 @@ impl<'a> Probe<'a> {
         // A member's name is left to them, since PoCL renames such as `length` by a macro.
         let types = self.questions.iter().filter_map(|it| it.split('.').next());
         names.extend(types.flat_map(words).map(str::to_owned));
-        names.sort_unstable();
+        sort_by(&mut names, Ord::cmp);
         names.dedup();
         let mut text = SILENCE.to_owned();
         text.extend(names.iter().map(|name| format!("#undef {name}\n")));

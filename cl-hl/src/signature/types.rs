@@ -3,14 +3,14 @@
 //! A question is a type's name, such as `real` or `struct Body`, or a path into one, such as
 //! `Body.trail[0].x`.
 
-use std::{collections::BTreeMap, sync::Mutex};
+use std::sync::Mutex;
 
 use super::{
     built_in::BuiltIn,
     cl_type::{Description, Form},
     element::DERIVED,
 };
-use crate::util::lock;
+use crate::util::{Map, lock, sort_by};
 
 /// The sort of type that a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub(crate) enum Answer {
     Unknown,
 }
 
-pub(crate) type Answers = BTreeMap<String, Answer>;
+pub(crate) type Answers = Map<String, Answer>;
 
 /// The source of a program, with the means to compile it again.
 pub(crate) trait Compiler: Send + Sync {
@@ -82,7 +82,7 @@ impl Types {
         // Held throughout, so that threads which have the same questions share one pass.
         let mut answers = lock(&self.answers);
         questions.retain(|it| !answers.contains_key(it));
-        questions.sort_unstable();
+        sort_by(&mut questions, Ord::cmp);
         questions.dedup();
         for asked in questions.clone() {
             for description in DERIVED.iter().map(|it| it.description) {

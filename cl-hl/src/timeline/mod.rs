@@ -4,7 +4,7 @@ mod summary;
 mod trace;
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::VecDeque,
     fmt, mem,
     sync::{Arc, Mutex, Weak},
     time::{Duration, Instant},
@@ -12,7 +12,11 @@ use std::{
 
 pub use summary::{Summary, Total};
 
-use crate::{Device, Event, ExecutionStatus, QueueBuilder, Result, queue::Observer, util::lock};
+use crate::{
+    Device, Event, ExecutionStatus, QueueBuilder, Result,
+    queue::Observer,
+    util::{Map, lock, sort_by},
+};
 
 /// How many commands may be pending before the finished ones are first collected.
 const FIRST_SWEEP: usize = 64;
@@ -56,7 +60,7 @@ struct Log {
     pending: VecDeque<Pending>,
     next_sweep: usize,
     spans: VecDeque<Span>,
-    totals: BTreeMap<Arc<str>, Total>,
+    totals: Map<Arc<str>, Total>,
     missed: u64,
     /// For each device, one moment on its clock and on the timeline's.
     clocks: Vec<(Device, Duration, Duration)>,
@@ -92,7 +96,7 @@ impl Timeline {
             pending: VecDeque::new(),
             next_sweep: FIRST_SWEEP,
             spans: VecDeque::new(),
-            totals: BTreeMap::new(),
+            totals: Map::default(),
             missed: 0,
             clocks: Vec::new(),
         })))
@@ -105,7 +109,7 @@ impl Timeline {
     pub fn spans(&self) -> Result<Vec<Span>> {
         self.catch_up()?;
         let mut spans = Vec::from(lock(&self.0).spans.clone());
-        spans.sort_by_key(|span| span.start);
+        sort_by(&mut spans, |a, b| a.start.cmp(&b.start));
         Ok(spans)
     }
 

@@ -1,6 +1,8 @@
 //! A timeline's totals, and their table.
 
-use std::{cmp::Reverse, fmt, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
+
+use crate::util::sort_by;
 
 /// The totals of a [`Timeline`](super::Timeline). `Display` prints them as a table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +32,9 @@ pub struct Total {
 
 impl Summary {
     pub(super) fn new(mut totals: Vec<Total>, missed: u64) -> Self {
-        totals.sort_by_key(|total| Reverse(total.time));
+        sort_by(&mut totals, |a, b| {
+            b.time.cmp(&a.time).then(a.name.cmp(&b.name))
+        });
         Self { totals, missed }
     }
 }

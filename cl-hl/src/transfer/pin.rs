@@ -1,7 +1,6 @@
 //! Host memory that the driver has locked in place, which a device reaches at the link's speed.
 
 use std::{
-    collections::BTreeMap,
     ptr,
     sync::{Arc, Mutex},
 };
@@ -13,11 +12,11 @@ use crate::{
     context::ContextCore,
     memory::Memory,
     queue::QueueCore,
-    util::{lock, report},
+    util::{Addresses, lock, report},
 };
 
-/// Every live pin: from its context and first address, to its end.
-static PINNED: Mutex<BTreeMap<(usize, usize), usize>> = Mutex::new(BTreeMap::new());
+/// Every live pin, grouped by its context.
+static PINNED: Mutex<Addresses> = Mutex::new(Addresses::new());
 
 /// A buffer in host memory that stays mapped, and that no command names. It is not initialised.
 pub(super) struct Pin {
@@ -58,7 +57,7 @@ impl Pin {
         if first == 0 {
             return Err(Error::invalid("the driver mapped pinned memory at null"));
         }
-        lock(&PINNED).insert(key(pin.queue.context(), first), first + bytes);
+        lock(&PINNED).add(pin.queue.context().raw().addr(), first, bytes);
         Ok(pin)
     }
 
@@ -68,15 +67,8 @@ impl Pin {
 
     /// Whether `address` lies in a pin of the context.
     pub(super) fn covers(context: &ContextCore, address: usize) -> bool {
-        lock(&PINNED)
-            .range(key(context, 0)..=key(context, address))
-            .next_back()
-            .is_some_and(|(_, &end)| address < end)
+        lock(&PINNED).contains(context.raw().addr(), address)
     }
-}
-
-fn key(context: &ContextCore, address: usize) -> (usize, usize) {
-    (context.raw().addr(), address)
 }
 
 /// Enqueues a command and waits for it. These calls are direct, because a poisoned context must
@@ -97,7 +89,7 @@ impl Drop for Pin {
         if self.first.is_null() {
             return;
         }
-        lock(&PINNED).remove(&key(self.queue.context(), self.first.addr()));
+        lock(&PINNED).remove(self.queue.context().raw().addr(), self.first.addr());
         let (queue, buffer) = (self.queue.raw(), self.memory.raw());
         // SAFETY: the address is the buffer's mapping, which its owner has finished with.
         let unmapped = complete(|events| unsafe {

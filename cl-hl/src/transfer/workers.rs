@@ -222,7 +222,7 @@ impl Workers {
 }
 
 fn spawn(body: impl FnOnce() + Send + 'static) -> Option<JoinHandle<()>> {
-    worker::spawn("copy", 256 << 10, body).ok()
+    worker::spawn("copy", 256 << 10, Box::new(body)).ok()
 }
 
 impl Drop for Workers {

@@ -11,6 +11,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use crate::util::sort_by;
+
 const EXTENSION: &str = "clhl";
 const KEY_DIGITS: usize = 32;
 /// How coarsely an entry's time of last use is kept, so that most hits write nothing.
@@ -126,7 +128,7 @@ impl Folder {
                 Some((metadata.modified().ok()?, metadata.len(), entry.path()))
             })
             .collect();
-        entries.sort();
+        sort_by(&mut entries, Ord::cmp);
         let mut kept = 0u64;
         for (_, size, path) in entries.iter().rev() {
             kept = kept.saturating_add(*size);

@@ -3,6 +3,7 @@
 use std::env;
 
 use crate::program::{compilation::Compilation, options::Options, saved, source::Digest};
+use crate::util::sort_by;
 
 pub(super) const VOLATILE: &str = "the source depends on the time of the build, or embeds a file";
 
@@ -70,7 +71,7 @@ pub(super) fn of(compilation: &Compilation) -> Result<u128, String> {
     let mut variables: Vec<_> = env::vars_os()
         .filter(|(name, _)| name.to_str().is_some_and(reaches_driver))
         .collect();
-    variables.sort();
+    sort_by(&mut variables, Ord::cmp);
     for (name, value) in variables {
         let (text, flags) = (name.to_string_lossy(), value.to_string_lossy());
         let adds_options = text.contains("BUILD_OPTIONS") || text.contains("BUILD_FLAGS");

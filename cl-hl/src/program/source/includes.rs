@@ -4,7 +4,6 @@
 //! result covers whatever the driver reads, in whichever order it searches.
 
 use std::{
-    collections::HashSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -65,7 +64,7 @@ struct Surveyor<'a> {
     /// The named headers that have not been met.
     headers: Map<&'a str, &'a [u8]>,
     folders: &'a [PathBuf],
-    files: HashSet<PathBuf>,
+    files: Set<PathBuf>,
     pending: Vec<Origin<'a>>,
     found: Survey,
 }
@@ -88,7 +87,7 @@ impl Assembled {
         let mut surveyor = Surveyor {
             headers: headers.clone(),
             folders: &self.folders,
-            files: HashSet::new(),
+            files: Set::default(),
             pending: vec![Origin::Source],
             found: Survey::default(),
         };

@@ -1,26 +1,17 @@
 //! Small helpers that several modules share.
 
+mod collections;
+
 use std::{
-    collections::{HashMap, HashSet},
     ffi::CString,
-    hash::{BuildHasherDefault, DefaultHasher},
     ops::{Bound, Range, RangeBounds},
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use cl_core::hook::{self, Incident};
 
+pub(crate) use self::collections::{Addresses, Map, Set, Sweeps, empty_map, sort_by};
 use crate::{ErrorKind, Result, Version};
-
-/// A map for when order does not matter. Each kind of `BTreeMap` adds five times as much code to
-/// every clean build.
-pub(crate) type Map<K, V> = HashMap<K, V, BuildHasherDefault<DefaultHasher>>;
-pub(crate) type Set<T> = HashSet<T, BuildHasherDefault<DefaultHasher>>;
-
-/// Makes a [`Map`] in a constant.
-pub(crate) const fn empty_map<K, V>() -> Map<K, V> {
-    Map::with_hasher(BuildHasherDefault::new())
-}
 
 /// Locks a mutex even if a holder panicked: no state in this crate is left half-changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -99,24 +90,4 @@ pub(crate) fn at_least(
         found,
     }
     .into())
-}
-
-/// Paces the search of a growing list for items that are done, so that each is looked at a few
-/// times at most.
-#[derive(Default)]
-pub(crate) struct Sweeps {
-    /// How many items the last search left.
-    left: usize,
-}
-
-impl Sweeps {
-    /// Removes the items that are done, if the list has doubled since the last search.
-    pub(crate) fn take<T>(&mut self, list: &mut Vec<T>, is_done: impl Fn(&T) -> bool) -> Vec<T> {
-        if list.len() < 2 * self.left.max(1) {
-            return Vec::new();
-        }
-        let done = list.extract_if(.., |item| is_done(item)).collect();
-        self.left = list.len();
-        done
-    }
 }
