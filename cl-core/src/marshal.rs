@@ -27,7 +27,10 @@ pub struct Events<'a> {
 
 #[inline]
 pub(crate) fn present<F>(call: &'static str, function: Option<F>) -> Result<F> {
-    function.ok_or_else(|| missing(call))
+    match function {
+        Some(function) => Ok(function),
+        None => Err(missing(call)),
+    }
 }
 
 /// Out of line, or each call prepares this error before it tests for it.

@@ -121,56 +121,91 @@ queryable! {
 /// Each handle in `object` is live and of the kind that the query is for, and the driver has the
 /// entry point. `param` is not one that takes pointers as input, as `CL_PROGRAM_BINARIES` does.
 pub unsafe fn query<T: Decode>(object: impl Queryable, param: u32) -> Result<T> {
-    let mut answer = None;
-    let decode = &mut |bytes: &[u8]| {
-        answer = T::decode(bytes);
-        answer.is_some()
-    };
+    let mut room = Room::default();
     // SAFETY: the caller's contract is the same.
-    unsafe { ask(&object, param, T::SIZE, type_name::<T>(), decode) }?;
-    Ok(answer.expect("`ask` succeeds only once `decode` has"))
+    let bytes = unsafe { room.fill(&object, param, T::SIZE, type_name::<T>()) }?;
+    match T::decode(bytes) {
+        Some(answer) => Ok(answer),
+        None => Err(malformed(&object, param, bytes.len(), type_name::<T>())),
+    }
 }
 
-/// Hands the answer to `decode`. It is not generic over the answer's type, so that it is compiled
-/// once for each kind of object.
-unsafe fn ask<Q: Queryable>(
-    object: &Q,
-    param: u32,
-    known_size: Option<usize>,
-    wanted: &str,
-    decode: &mut dyn FnMut(&[u8]) -> bool,
-) -> Result<()> {
-    let malformed = |size: usize| {
-        let detail = format!("{size} bytes for query {param:#06X}, which are not a {wanted}");
-        Error::malformed(Q::CALL, detail)
-    };
-    let mut size = known_size.unwrap_or(0);
-    if known_size.is_none() {
-        // SAFETY: the caller vouches for the object, and nothing is written through null.
-        unsafe { object.get_info(param, 0, ptr::null_mut(), &mut size)? };
+/// A [`Queryable`] of any kind, so that what follows is compiled once.
+trait Object {
+    fn call(&self) -> &'static str;
+
+    /// # Safety
+    /// As for [`Queryable::get_info`].
+    unsafe fn ask(
+        &self,
+        param: u32,
+        size: usize,
+        value: *mut c_void,
+        said: &mut usize,
+    ) -> Result<()>;
+}
+
+impl<Q: Queryable> Object for Q {
+    fn call(&self) -> &'static str {
+        Q::CALL
     }
 
-    // Drivers store through typed pointers, so the room is made of aligned words.
-    let (mut small, mut large) = ([0_u64; 16], Vec::new());
-    let words = size.div_ceil(size_of::<u64>());
-    let room = if words <= small.len() {
-        &mut small[..]
-    } else {
-        large
-            .try_reserve_exact(words)
-            .map_err(|_| malformed(size))?;
-        large.resize(words, 0);
-        &mut large[..]
-    };
-    let room = &mut bytemuck::cast_slice_mut::<u64, u8>(room)[..size];
-
-    let mut written = 0;
-    if size > 0 {
-        // SAFETY: the caller vouches for the object, and `room` has `size` bytes.
-        unsafe { object.get_info(param, size, room.as_mut_ptr().cast(), &mut written)? };
+    unsafe fn ask(
+        &self,
+        param: u32,
+        size: usize,
+        value: *mut c_void,
+        said: &mut usize,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { self.get_info(param, size, value, said) }
     }
-    match room.get(..written).is_some_and(decode) {
-        true => Ok(()),
-        false => Err(malformed(written)),
+}
+
+#[cold]
+fn malformed(object: &dyn Object, param: u32, size: usize, wanted: &str) -> Error {
+    let detail = format!("{size} bytes for query {param:#06X}, which are not a {wanted}");
+    Error::malformed(object.call(), detail)
+}
+
+/// Space for an answer. Drivers store through typed pointers, so it is made of aligned words.
+#[derive(Default)]
+struct Room {
+    small: [u64; 16],
+    large: Vec<u64>,
+}
+
+impl Room {
+    /// # Safety
+    /// As for [`query`].
+    unsafe fn fill(
+        &mut self,
+        object: &dyn Object,
+        param: u32,
+        known_size: Option<usize>,
+        wanted: &str,
+    ) -> Result<&[u8]> {
+        let mut size = known_size.unwrap_or(0);
+        if known_size.is_none() {
+            // SAFETY: the caller vouches for the object, and nothing is written through null.
+            unsafe { object.ask(param, 0, ptr::null_mut(), &mut size)? };
+        }
+        let words = size.div_ceil(size_of::<u64>());
+        let room = if words <= self.small.len() {
+            &mut self.small[..]
+        } else {
+            (self.large.try_reserve_exact(words))
+                .map_err(|_| malformed(object, param, size, wanted))?;
+            self.large.resize(words, 0);
+            &mut self.large[..]
+        };
+        let room = &mut bytemuck::cast_slice_mut::<u64, u8>(room)[..size];
+
+        let mut written = 0;
+        if size > 0 {
+            // SAFETY: the caller vouches for the object, and `room` has `size` bytes.
+            unsafe { object.ask(param, size, room.as_mut_ptr().cast(), &mut written)? };
+        }
+        (room.get(..written)).ok_or_else(|| malformed(object, param, written, wanted))
     }
 }

@@ -70,20 +70,7 @@ pub(crate) fn derive(input: DeriveInput) -> Result<TokenStream> {
                 const DESCRIPTION: &'static #inside::Description = &#description;
             }
 
-            #[#inside::linkme::distributed_slice(#inside::DERIVED)]
-            #[linkme(crate = #inside::linkme)]
-            static CL_TYPE: #inside::Known = #inside::Known::of::<#ident>();
-
-            // MinGW's linker drops an entry that nothing refers to, but keeps every initialiser.
-            #[cfg(all(windows, target_env = "gnu"))]
-            #[used]
-            #[unsafe(link_section = ".CRT$XCU")]
-            static KEEP: extern "C" fn() = {
-                extern "C" fn refer() {
-                    ::core::hint::black_box(&CL_TYPE);
-                }
-                refer
-            };
+            #inside::inventory::submit!(#inside::Known::of::<#ident>());
         };
     })
 }

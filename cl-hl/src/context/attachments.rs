@@ -27,6 +27,10 @@ pub(crate) struct Attachments {
     made: Condvar,
 }
 
+crate::util::send_and_sync! {
+    Attachments: core abandoned pool values made
+}
+
 enum Value {
     /// By the thread of this [key](thread_key).
     BeingMade(usize),

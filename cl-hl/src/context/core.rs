@@ -82,6 +82,11 @@ pub(crate) struct ContextCore {
     _on_error: Option<ErrorCallback>,
 }
 
+crate::util::send_and_sync! {
+    ContextCore: default_device_queues health complete_event handle devices quirks queues
+    user_events deferred enqueues max_allocation sub_buffer_alignment attachments _on_error
+}
+
 impl ContextCore {
     pub(super) fn new(
         handle: Owned<cl_context>,

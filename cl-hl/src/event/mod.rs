@@ -52,6 +52,10 @@ struct EventCore {
     behind: OnceLock<Vec<Event>>,
 }
 
+crate::util::send_and_sync! {
+    EventCore: handle origin context watch lead behind
+}
+
 enum Origin {
     Command(Arc<QueueCore>),
     User(user::State),

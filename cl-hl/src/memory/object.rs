@@ -40,6 +40,10 @@ pub struct Memory {
     pub(crate) read_maps: ReadMaps,
 }
 
+crate::util::send_and_sync! {
+    Memory: sub_buffers handle tracker flags host_address is_from_gl has_escaped read_maps
+}
+
 impl Memory {
     pub(crate) fn new(handle: Owned<cl_mem>, context: &Arc<ContextCore>, flags: MemFlags) -> Self {
         Self {

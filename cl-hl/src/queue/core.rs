@@ -47,6 +47,11 @@ pub(crate) struct QueueCore {
     handles: Mutex<Weak<Handles>>,
 }
 
+crate::util::send_and_sync! {
+    QueueCore: handle device out_of_order is_profiled is_adopted wants_events local_memory
+    observer thread handles
+}
+
 /// Alive while a [`Queue`] is, through which alone memory is used.
 pub(super) struct Handles {
     queue: Arc<QueueCore>,

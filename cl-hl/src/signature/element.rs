@@ -14,7 +14,8 @@ use crate::vector::Vector;
 
 /// A type that implements [`ClType`].
 pub struct Known {
-    is: fn(TypeId) -> bool,
+    /// Its own, and that of its `MaybeUninit`.
+    ids: [fn() -> TypeId; 2],
     name: fn() -> &'static str,
     pub(super) description: &'static Description,
 }
@@ -23,16 +24,19 @@ impl Known {
     /// Returns the entry for `T`.
     pub const fn of<T: ClType>() -> Self {
         Self {
-            is: |id| id == TypeId::of::<T>() || id == TypeId::of::<MaybeUninit<T>>(),
+            ids: [TypeId::of::<T>, TypeId::of::<MaybeUninit<T>>],
             name: type_name::<T>,
             description: T::DESCRIPTION,
         }
     }
 }
 
-/// Every type that derives [`ClType`]. The linker gathers them.
-#[linkme::distributed_slice]
-pub static DERIVED: [Known];
+inventory::collect!(Known);
+
+/// Lists every type that derives [`ClType`]. Each adds itself as its program or library is loaded.
+pub(super) fn derived() -> impl Iterator<Item = &'static Known> {
+    inventory::iter::<Known>.into_iter()
+}
 
 macro_rules! built_in {
     ($($(#[$when:meta])? $scalar:ty),*; $($(#[$only:meta])? $other:ty),*) => {
@@ -96,7 +100,7 @@ impl Element {
     }
 
     pub(super) fn innermost(&self) -> Innermost {
-        let all = || BUILT_IN.iter().copied().flatten().chain(DERIVED);
+        let all = || BUILT_IN.iter().copied().flatten().chain(derived());
         let (name, count) = without_arrays(self.name);
         let size = self.size / count.unwrap_or(1).max(1);
         // Only its name tells that a type is an array. An unexpected name just checks less.
@@ -106,7 +110,9 @@ impl Element {
                 .next()
                 .filter(|_| count.is_some() && named.next().is_none())
         };
-        let known = all().find(|it| (it.is)(self.id)).or_else(by_name);
+        let known = all()
+            .find(|it| it.ids.iter().any(|id| id() == self.id))
+            .or_else(by_name);
         let mut description = known.map(|it| it.description.resolved());
         let mut in_array = count.is_some();
         while let Some(Form::Array(element, _)) = description.map(|it| it.form) {

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use super::{
     built_in::BuiltIn,
     cl_type::{Description, Form},
-    element::DERIVED,
+    element::derived,
 };
 use crate::util::{Map, lock, sort_by};
 
@@ -85,7 +85,7 @@ impl Types {
         sort_by(&mut questions, Ord::cmp);
         questions.dedup();
         for asked in questions.clone() {
-            for description in DERIVED.iter().map(|it| it.description) {
+            for description in derived().map(|it| it.description) {
                 if let Form::Struct { name, .. } = description.form
                     && stem(name) == stem(&asked)
                 {

@@ -91,3 +91,22 @@ pub(crate) fn at_least(
     }
     .into())
 }
+
+/// Implements `Send` and `Sync` for a struct, given the names of all its fields, which must be both.
+///
+/// That is the compiler's own rule. But contexts, queues and events hold one another, and it walks
+/// those cycles anew at each use, which takes about 0.1 s for each thread or future that has a queue.
+macro_rules! send_and_sync {
+    ($name:ident: $($field:ident)*) => {
+        // SAFETY: every field is, or else the function below does not compile.
+        unsafe impl Send for $name {}
+        // SAFETY: as above.
+        unsafe impl Sync for $name {}
+
+        const _: fn(&$name) = |$name { $($field),* }| {
+            fn check(_: &(impl Send + Sync)) {}
+            $(check($field);)*
+        };
+    };
+}
+pub(crate) use send_and_sync;

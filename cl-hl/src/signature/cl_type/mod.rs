@@ -62,10 +62,10 @@ pub unsafe trait ClType: Pod {
 /// What `#[derive(ClType)]` expands to calls of.
 #[doc(hidden)]
 pub mod __cl_type {
-    pub use linkme;
+    pub use inventory;
 
     pub use super::description::{Description, Field};
-    pub use crate::signature::element::{DERIVED, Known};
+    pub use crate::signature::element::Known;
 }
 
 macro_rules! numbers {
