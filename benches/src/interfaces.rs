@@ -1,6 +1,6 @@
 //! Cases for the other ways to move and change memory.
 
-use std::{mem, ptr::null_mut, sync::Arc};
+use std::{cell::RefCell, mem, ptr::null_mut, sync::Arc};
 
 use anyhow::Result;
 use cl_hl::{Buffer, Image, Rect, Shared, SharedKind, bytemuck};
@@ -12,9 +12,9 @@ use opencl3::{
 
 use crate::{
     Bench, Case, KIB, MIB,
-    race::{Timing, time},
-    rivals::Rival,
-    transfers::{pattern, same},
+    race::{Entrant, OURS, RAW, Timing, time},
+    rivals::{Opencl3, Rival},
+    transfers::{filling, pattern, same},
 };
 
 /// The bytes of a 4K RGBA image.
@@ -80,15 +80,16 @@ fn start_upload(bench: &Bench, bytes: usize) -> Result<Timing> {
         Buffer::zeroed(queue, data.len())?,
         peer.allocate(data.len())?,
     );
-    bench.duel(
-        |check| {
+    let raws = bench.raw.allocate(data.len())?;
+    bench.race(vec![
+        Entrant::new(OURS, |check| {
             let (_, took) = time(|| queue.write_owned(&mut ours, data.clone())?.wait())?;
             if check {
                 same(&queue.read_to_vec(&ours)?, &data)?;
             }
             Ok(took)
-        },
-        |check| {
+        }),
+        Entrant::new(Opencl3::NAME, |check| {
             // SAFETY: the data outlives the wait.
             let (_, took) = time(|| unsafe {
                 let queue = &peer.queue;
@@ -98,27 +99,47 @@ fn start_upload(bench: &Bench, bytes: usize) -> Result<Timing> {
                 same(&peer.read_new(&theirs, data.len())?, &data)?;
             }
             Ok(took)
-        },
-    )
+        }),
+        Entrant::new(RAW, |check| {
+            let host = Arc::as_ptr(&data).cast_mut();
+            // SAFETY: the data has the buffer's length, and is only read.
+            let (_, took) = time(|| unsafe { bench.raw.start_and_wait(&raws, host, true) })?;
+            if check {
+                same(&bench.raw.read_new(&raws, data.len())?, &data)?;
+            }
+            Ok(took)
+        }),
+    ])
 }
 
 fn start_download(bench: &Bench, bytes: usize) -> Result<Timing> {
     let (queue, peer, data) = (&bench.queue, &bench.opencl3, pattern(bytes));
     let (ours, theirs) = (Buffer::from_slice(queue, &data)?, peer.filled(&data)?);
-    bench.duel_to_fill(
-        &data,
-        |out| {
-            *out = queue.read_owned(&ours, mem::take(out))?.wait()?;
-            Ok(())
-        },
-        // SAFETY: the slice outlives the wait.
-        |out| unsafe {
-            Ok((peer
-                .queue
-                .enqueue_read_buffer(&theirs, CL_NON_BLOCKING, 0, out, &[])?)
-            .wait()?)
-        },
-    )
+    let (raws, out) = (bench.raw.filled(&data)?, RefCell::new(vec![0; data.len()]));
+    let fill = |check, work: &dyn Fn(&mut Vec<u32>) -> Result<()>| {
+        filling(&mut *out.borrow_mut(), &data, check, work)
+    };
+    bench.race(vec![
+        Entrant::new(OURS, |check| {
+            fill(check, &|out| {
+                *out = queue.read_owned(&ours, mem::take(out))?.wait()?;
+                Ok(())
+            })
+        }),
+        Entrant::new(Opencl3::NAME, |check| {
+            // SAFETY: the slice outlives the wait.
+            fill(check, &|out| unsafe {
+                let queue = &peer.queue;
+                Ok((queue.enqueue_read_buffer(&theirs, CL_NON_BLOCKING, 0, out, &[])?).wait()?)
+            })
+        }),
+        Entrant::new(RAW, |check| {
+            // SAFETY: the slice has the buffer's length.
+            fill(check, &|out| unsafe {
+                bench.raw.start_and_wait(&raws, &raw mut out[..], false)
+            })
+        }),
+    ])
 }
 
 /// Freeing the buffer is not timed.

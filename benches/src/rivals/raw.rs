@@ -28,6 +28,39 @@ macro_rules! checked {
     }};
 }
 
+impl Raw {
+    /// Starts a transfer that does not block, and waits for its event.
+    ///
+    /// # Safety
+    /// `host` may be read, or for a download written, and is as long as the buffer.
+    pub unsafe fn start_and_wait(
+        &self,
+        buffer: &Owned<cl_mem>,
+        host: *mut [u32],
+        is_upload: bool,
+    ) -> Result<()> {
+        let (queue, buffer, bytes) = (self.queue, buffer.as_raw(), 4 * host.len());
+        let mut event = null_mut();
+        let events = Events {
+            wait: &[],
+            done: Some(&mut event),
+        };
+        // SAFETY: the caller vouches for `host`, and the call gives one reference to its event.
+        unsafe {
+            match is_upload {
+                true => {
+                    call::enqueue_write_buffer(queue, buffer, false, 0, bytes, host.cast(), events)
+                }
+                false => {
+                    call::enqueue_read_buffer(queue, buffer, false, 0, bytes, host.cast(), events)
+                }
+            }?;
+            let _event = Owned::from_raw(event);
+            Ok(call::wait_for_events(&[event])?)
+        }
+    }
+}
+
 impl Rival for Raw {
     const NAME: &'static str = crate::race::RAW;
     type Buffer = Owned<cl_mem>;
