@@ -258,7 +258,8 @@ impl QueueCore {
         }
         let leaves_event = !markers.is_empty() && !ending.blocks();
         if !markers.is_empty() {
-            markers.extend_from_slice(wait);
+            // The caller's come first: Intel's runtime is told of only the first user event found.
+            markers = [wait, &markers].concat();
         }
         let wait = if markers.is_empty() { wait } else { &markers };
         let opens = |event: &&Event| context.user_events.open(event);

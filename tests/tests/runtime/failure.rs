@@ -125,6 +125,29 @@ fn no_command_behind_it_runs() -> Result<()> {
     Ok(())
 }
 
+/// Intel's runtime can be told of only one, and the memory brings an older one along.
+#[test]
+fn a_command_that_takes_memory_from_another_queue_fails_with_its_own_wait_list() -> Result<()> {
+    let f = setup();
+    if !offers(Feature::UserEventFlush, runtime() != Runtime::Oclgrind) {
+        return Ok(());
+    }
+    let (second, third) = (Queue::new(&f.context)?, Queue::new(&f.context)?);
+    let mut buffer = HostBuffer::new(&f.queue, vec![7u8; 4096])?;
+    let (older, newer) = (UserEvent::new(&f.context)?, UserEvent::new(&f.context)?);
+    f.queue.after(&[older.event()]).fill(&mut buffer, 8)?;
+    let gate = second.after(&[newer.event()]).marker()?;
+    let fill = third.after(&[gate]).fill(&mut buffer, 9)?;
+    older.complete()?;
+    f.queue.finish()?;
+    drop(newer);
+    refused(within(60, || fill.wait()), &WHY);
+    thread::sleep(Duration::from_millis(300));
+    // SAFETY: the buffer keeps its storage, and every command has ended.
+    assert_ne!(unsafe { *buffer.host_ptr()?.cast::<u8>() }, 9);
+    Ok(())
+}
+
 #[test]
 fn any_web_of_commands_behind_several_of_them_fails_and_none_runs() -> Result<()> {
     let f = setup();
