@@ -285,10 +285,13 @@ impl Drop for LateUnmap {
     fn drop(&mut self) {
         let object = (self.object.as_ref()).map_or(ptr::null_mut(), Owned::as_raw);
         let (queue, address) = (self.queue.raw(), *self.address.get_mut());
-        let _turn = self.queue.context().enqueues.take_turn();
+        let turn = self.queue.context().enqueues.take_turn();
         // Some drivers have forgotten a mapping whose command failed, and refuse this.
         // SAFETY: the memory is live, and nothing refers to the mapping any more.
-        if unsafe { enqueue_unmap(queue, object, address, Events::default()) }.is_ok() {
+        let unmapped = unsafe { enqueue_unmap(queue, object, address, Events::default()) };
+        // The hook may use the context.
+        drop(turn);
+        if unmapped.is_ok() {
             report("unmapping", self.queue.flush());
         }
     }

@@ -2,13 +2,15 @@
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::mpsc,
+    sync::{Mutex, mpsc},
     time::Duration,
 };
 
 use cl_hl::{
-    Buffer, Context, ErrorKind, Queue, Result, Status, UserEvent,
-    cl_core::cl_sys::{CL_COMMAND_FILL_BUFFER, CL_COMMAND_READ_BUFFER, CL_OUT_OF_RESOURCES},
+    Buffer, Context, ErrorKind, Program, Queue, Result, Status, UserEvent,
+    cl_core::cl_sys::{
+        CL_COMMAND_FILL_BUFFER, CL_COMMAND_READ_BUFFER, CL_OUT_OF_RESOURCES, CL_PLATFORM_VERSION,
+    },
     hook,
 };
 use cl_tests::{
@@ -18,6 +20,9 @@ use cl_tests::{
 };
 
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Held by a test that sets the process's hook.
+static HOOK: Mutex<()> = Mutex::new(());
 
 #[test]
 fn any_status_of_a_call_or_a_command_keeps_its_number() -> Result<()> {
@@ -143,6 +148,7 @@ fn storage_is_leaked_when_its_transfer_cannot_be_shown_to_have_ended() -> Result
 
 #[test]
 fn a_failed_release_reaches_the_hook_even_while_unwinding() -> Result<()> {
+    let _hook = HOOK.lock();
     let driver = Driver::new(Config::default());
     let f = Fixture::scripted(&driver)?;
     let (sender, incidents) = mpsc::channel();
@@ -159,6 +165,53 @@ fn a_failed_release_reaches_the_hook_even_while_unwinding() -> Result<()> {
             .try_iter()
             .any(|text| text.contains("clReleaseMemObject") && text.contains("-4321"))
     );
+    Ok(())
+}
+
+#[test]
+fn the_hook_can_use_a_serial_context_whose_late_unmap_fails() -> Result<()> {
+    let _hook = HOOK.lock();
+    let driver = Driver::new(Config {
+        name: "Portable Computing Language".into(),
+        ..Config::default()
+    });
+    driver.answer(CL_PLATFORM_VERSION, Ok(b"OpenCL 3.0 PoCL 7.1\0".into()));
+    let f = Fixture::scripted(&driver)?;
+    let source = "kernel void peek(global const uchar* x) {}";
+    let mut peek = Program::build(&f.context, source)?.kernel("peek")?;
+    let buffer = Buffer::<u8>::zeroed(&f.queue, 1 << 14)?;
+    // SAFETY: the kernel does nothing. The view's sub-buffer makes the context serial.
+    unsafe { peek.launch(&f.queue, 1, (buffer.slice(1 << 13..)?,)) }?;
+    let guard = f.queue.map(&buffer)?;
+    let start = UserEvent::new(&f.context)?;
+    Queue::new(&f.context)?.wait_for(&[start.event()])?;
+    drop(start);
+
+    let (queue, (sender, outcomes)) = (f.queue.clone(), mpsc::channel());
+    hook::set(move |incident| {
+        if incident.to_string().contains("-4322") {
+            drop(sender.send(queue.marker()));
+        }
+    });
+    // The unmap is made by the thread for callbacks, which is kept waiting until the fault is set.
+    let (go, gate) = mpsc::channel::<()>();
+    let other = Driver::new(Config::default());
+    let (entered, has_entered) = mpsc::channel();
+    Fixture::scripted(&other)?
+        .queue
+        .marker()?
+        .on_complete(move |_| {
+            entered.send(()).unwrap();
+            let _ = gate.recv();
+        })?;
+    has_entered.recv_timeout(PATIENCE).unwrap();
+    drop(guard);
+    driver.fail_call(Which::Every("clFlush"), -4322);
+    drop(go);
+    let outcome = within(30, move || outcomes.recv());
+    driver.clear_faults();
+    hook::set(|_| ());
+    refused(outcome.unwrap(), &["user event"]);
     Ok(())
 }
 
