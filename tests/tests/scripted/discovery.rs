@@ -52,6 +52,22 @@ fn a_good_device_is_listed_beside_empty_and_broken_platforms() -> Result<()> {
 }
 
 #[test]
+fn every_device_is_listed_however_many_there_are() -> Result<()> {
+    for count in [1, 7, 8, 9, 16, 40] {
+        let driver = Driver::new(Config {
+            devices: vec![DeviceConfig::default(); count],
+            ..Config::default()
+        });
+        let listed = Vec::from_iter(Device::all()?.iter().map(Device::as_raw));
+        assert_eq!(
+            listed,
+            Vec::from_iter((0..count).map(|it| driver.device(it)))
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn the_best_device_is_a_gpu_with_memory_of_its_own() -> Result<()> {
     let device = |kind, unified_memory| DeviceConfig {
         kind,
