@@ -82,7 +82,8 @@ impl Event {
             }
             // SAFETY: `self` keeps the event alive.
             let waited = unsafe { call::wait_for_events(&[self.raw()]) };
-            if waited.is_ok() && self.0.context.quirks.blocking_calls_report_failure {
+            let is_trusted = self.0.context.quirks.blocking_calls_report_failure;
+            if waited.is_ok() && is_trusted && self.queue_core().is_some() {
                 return Ok(self.0.context.check_after_wait());
             }
             // Some drivers end the wait with success when the command has failed.

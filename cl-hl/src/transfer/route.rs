@@ -24,8 +24,6 @@ use crate::{
     util::lock,
 };
 
-/// Below this size, a CPU's driver copies as fast on its one thread.
-const MAPPED_FROM: usize = 2 << 20;
 /// A staged transfer has about this many chunks, or more if they would not fit a block.
 const CHUNKS: usize = 4;
 
@@ -182,6 +180,15 @@ const fn staged_from(access: Access, blocking: bool) -> usize {
     }
 }
 
+/// The size below which a CPU's driver copies as fast on its one thread.
+fn mapped_from() -> usize {
+    if Workers::count() < 3 {
+        4 << 20
+    } else {
+        2 << 20
+    }
+}
+
 /// Whether a transfer goes direct for certain. This costs one load.
 #[inline]
 pub(super) fn is_small(host: HostBox<'_>, blocking: bool) -> bool {
@@ -228,7 +235,7 @@ impl Staging {
         let route = match self.routing.place(queue.device()) {
             // With uncached stores, the caller alone is faster than the driver.
             Place::Cpu
-                if bytes >= MAPPED_FROM
+                if bytes >= mapped_from()
                     && !unordered
                     && (bytes >= UNCACHED_FROM || self.workers.are_effective()) =>
             {

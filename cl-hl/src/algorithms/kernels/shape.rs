@@ -51,7 +51,12 @@ impl Shape {
                 let fixed = 8 * (DIGITS + 16 + if nvidia { 0 } else { group });
                 let fitting = (local - fixed) / (group * size);
                 // The longer the tile, the longer the runs of one digit that are written together.
-                (1, fitting.min(if nvidia { 32 } else { 16 }))
+                let most = match (nvidia, value_size) {
+                    (true, Some(_)) => 40,
+                    (true, None) => 32,
+                    (false, _) => 16,
+                };
+                (1, fitting.min(most))
             }
             Family::Compact => (1, 32),
             _ => runs(recipe, nvidia),
