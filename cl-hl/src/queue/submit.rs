@@ -308,6 +308,8 @@ impl QueueCore {
         };
         let end = (event.as_ref()).filter(|_| leaves_event && self.flush().is_ok());
         moving.iter().for_each(|used| used.arrive(self, end));
+        // The hook may use the context.
+        drop(admission);
         if let Some(event) = &event {
             event.begins_after(lead);
             if does_work && quirks.only_own_event_shows_failure {

@@ -142,9 +142,12 @@ fn a_command_that_takes_memory_from_another_queue_fails_with_its_own_wait_list()
     f.queue.finish()?;
     drop(newer);
     refused(within(60, || fill.wait()), &WHY);
-    thread::sleep(Duration::from_millis(300));
-    // SAFETY: the buffer keeps its storage, and every command has ended.
-    assert_ne!(unsafe { *buffer.host_ptr()?.cast::<u8>() }, 9);
+    // A poisoned context reads nothing back, so only a device that works in place shows more.
+    if f.device.host_unified_memory()? {
+        thread::sleep(Duration::from_millis(300));
+        // SAFETY: the buffer keeps its storage, and every command has ended.
+        assert_ne!(unsafe { *buffer.host_ptr()?.cast::<u8>() }, 9);
+    }
     Ok(())
 }
 
