@@ -66,7 +66,11 @@ fn first(bench: &Bench, bytes: usize, back: bool) -> Result<Timing> {
 }
 
 fn time_to_drop<T>(value: T) -> Result<Duration> {
-    Ok(time(|| anyhow::Ok(value).map(drop))?.1)
+    let (_, took) = time(|| {
+        drop(value);
+        anyhow::Ok(())
+    })?;
+    Ok(took)
 }
 
 /// Creates a context and a queue, and releases them.

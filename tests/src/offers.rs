@@ -1,6 +1,6 @@
 //! The runtime under test, and skipping that cannot go unnoticed.
 
-use std::{env, fs::OpenOptions, io::Write};
+use std::{env, fs::OpenOptions, io::Write, sync::Mutex};
 
 use crate::table::{Feature, RECORD_VARIABLE, RUNTIME_VARIABLE, Runtime, SERVERS_VARIABLE};
 
@@ -33,7 +33,9 @@ pub fn offers(feature: Feature, present: bool) -> bool {
     }
     if let Some(path) = env::var_os(RECORD_VARIABLE) {
         let outcome = if present { "ran" } else { "absent" };
-        // One appending write, so that lines of parallel tests stay whole.
+        // Lines of parallel tests must stay whole. Under Wine one appending write is not enough.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock();
         let line = format!("{name}\t{title}\t{outcome}\t{test}\n");
         let file = OpenOptions::new().create(true).append(true).open(&path);
         file.and_then(|mut file| file.write_all(line.as_bytes()))
