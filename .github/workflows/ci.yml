@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     container:
-      image: rust:1.95-bookworm
+      image: rust:1.100-bookworm
       # The PoCL-Remote tests make a network namespace.
       options: --cap-add SYS_ADMIN --security-opt apparmor=unconfined
     steps:
@@ -38,6 +38,7 @@ jobs:
           reg add HKLM\SOFTWARE\Khronos\OpenCL\Vendors /f /v "$libraries\intelocl64.dll" /t REG_DWORD /d 0
           Add-Content $env:GITHUB_PATH $libraries
           Add-Content $env:GITHUB_ENV "CL_LIBRARY_PATH=$libraries\OpenCL.dll"
+      - run: rustup update stable
       - run: cargo xtask test
 
   macos:
@@ -46,5 +47,6 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+      - run: rustup update stable
       - run: cargo xtask run devices
       - run: cargo xtask test

@@ -1,6 +1,6 @@
 //! The runtime under test, and skipping that cannot go unnoticed.
 
-use std::{env, fs::OpenOptions, io::Write, sync::Mutex};
+use std::{env, fs::OpenOptions, io::Write};
 
 use crate::table::{Feature, RECORD_VARIABLE, RUNTIME_VARIABLE, Runtime, SERVERS_VARIABLE};
 
@@ -34,11 +34,13 @@ pub fn offers(feature: Feature, present: bool) -> bool {
     if let Some(path) = env::var_os(RECORD_VARIABLE) {
         let outcome = if present { "ran" } else { "absent" };
         // Lines of parallel tests must stay whole. Under Wine one appending write is not enough.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock();
         let line = format!("{name}\t{title}\t{outcome}\t{test}\n");
-        let file = OpenOptions::new().create(true).append(true).open(&path);
-        file.and_then(|mut file| file.write_all(line.as_bytes()))
+        let file = OpenOptions::new()
+            .create(true)
+            .read(true)
+            .append(true)
+            .open(&path);
+        file.and_then(|mut file| file.lock().and_then(|()| file.write_all(line.as_bytes())))
             .unwrap_or_else(|error| panic!("cannot append to {}: {error}", path.display()));
     }
     present

@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use fs4::fs_std::FileExt;
 use xshell::{Cmd, Shell, cmd};
 
 /// Returns `target/runtimes/NAME` with links resolved, as installed files remember their path.
@@ -17,12 +16,12 @@ pub(crate) fn home(name: &str) -> Result<PathBuf> {
 /// Keeps other xtask processes out of `home` until the result is dropped.
 pub(crate) fn lock(home: &Path) -> Result<File> {
     let file = File::create(home.join("lock"))?;
-    if !file.try_lock_exclusive()? {
+    if file.try_lock().is_err() {
         eprintln!(
             "Waiting for another process that is setting up {}",
             home.display()
         );
-        file.lock_exclusive()?;
+        file.lock()?;
     }
     Ok(file)
 }

@@ -77,7 +77,9 @@ impl Enqueues {
 
     /// Admits a call that names memory but is no command, even on a poisoned context.
     pub(crate) fn take_turn(&self) -> Admission<'_> {
-        self.admit(Some(self.enter()).filter(|_| !self.is_serial.load(SeqCst)))
+        // It must be counted before it looks.
+        let entered = self.enter();
+        self.admit((!self.is_serial.load(SeqCst)).then_some(entered))
     }
 
     /// Takes the lock, unless the caller has `entered` without it.

@@ -40,11 +40,8 @@ impl ContextCore {
     pub(crate) fn release_due(&self) {
         let open = self.user_events.lock();
         let (mut deferred, mut due) = (lock(&self.deferred.0), Vec::new());
-        while deferred
-            .front()
-            .is_some_and(|it| it.0 <= open.numbers().start)
-        {
-            due.push(deferred.pop_front());
+        while let Some(value) = deferred.pop_front_if(|it| it.0 <= open.numbers().start) {
+            due.push(value);
         }
         drop((deferred, open));
         drop(due);

@@ -125,7 +125,9 @@ impl Evicted {
     pub(super) fn free_with(&mut self, parent: &Memory) {
         let (context, mut all) = (parent.context(), mem::take(&mut self.waiting));
         sort_by(&mut all, |a, b| a.bytes.start.cmp(&b.bytes.start));
-        let overlap = (all.windows(2)).any(|pair| pair[0].bytes.end > pair[1].bytes.start);
+        let overlap = all
+            .array_windows()
+            .any(|[a, b]| a.bytes.end > b.bytes.start);
         sort_by(&mut all, |a, b| b.number.cmp(&a.number));
         let quirks = &context.quirks;
         if quirks.commands_outlive_sub_buffers || overlap && quirks.sub_buffers_go_newest_first {

@@ -15,7 +15,7 @@ use crate::vector::Vector;
 /// A type that implements [`ClType`].
 pub struct Known {
     /// Its own, and that of its `MaybeUninit`.
-    ids: [fn() -> TypeId; 2],
+    ids: [TypeId; 2],
     name: fn() -> &'static str,
     pub(super) description: &'static Description,
 }
@@ -24,7 +24,7 @@ impl Known {
     /// Returns the entry for `T`.
     pub const fn of<T: ClType>() -> Self {
         Self {
-            ids: [TypeId::of::<T>, TypeId::of::<MaybeUninit<T>>],
+            ids: [TypeId::of::<T>(), TypeId::of::<MaybeUninit<T>>()],
             name: type_name::<T>,
             description: T::DESCRIPTION,
         }
@@ -110,9 +110,7 @@ impl Element {
                 .next()
                 .filter(|_| count.is_some() && named.next().is_none())
         };
-        let known = all()
-            .find(|it| it.ids.iter().any(|id| id() == self.id))
-            .or_else(by_name);
+        let known = all().find(|it| it.ids.contains(&self.id)).or_else(by_name);
         let mut description = known.map(|it| it.description.resolved());
         let mut in_array = count.is_some();
         while let Some(Form::Array(element, _)) = description.map(|it| it.form) {

@@ -132,7 +132,9 @@ impl In<c_char> {
 /// The value under `key` in a list of properties.
 pub(super) fn property(properties: &[u64], key: u32) -> Option<u64> {
     properties
-        .chunks_exact(2)
+        .as_chunks::<2>()
+        .0
+        .iter()
         .find(|pair| pair[0] == key.into())
         .map(|pair| pair[1])
 }

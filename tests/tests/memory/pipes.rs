@@ -95,10 +95,10 @@ fn packets_of_other_sizes_stay_inside_a_pipe_of_ten() -> Result<()> {
                 Events::default(),
             )?;
         }
-        let slots = bytes[128..].chunks_exact(N).take(11);
+        let slots = bytes[128..].as_chunks::<N>().0.iter().take(11);
         assert_eq!(
             slots
-                .filter(|slot| slot[0] > 230 && *slot == [slot[0]; N])
+                .filter(|slot| slot[0] > 230 && **slot == [slot[0]; N])
                 .count(),
             11,
             "{N}-byte packets"

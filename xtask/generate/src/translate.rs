@@ -124,7 +124,7 @@ pub(crate) fn translate(
         .allowlist_type("(_?cl|CL|pfn_cl).*")
         .allowlist_function("cl.*")
         .allowlist_var(format!("{PROBE}.*"))
-        .rust_target("1.88".parse()?)
+        .rust_target("1.100".parse()?)
         .use_core()
         .layout_tests(false)
         .generate_comments(false)

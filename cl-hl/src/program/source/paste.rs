@@ -80,7 +80,7 @@ impl Paster<'_> {
             next += line.height;
             if let Some(once) = once.as_ref().filter(|_| is_once(line)) {
                 self.write(format!("#define {once}"));
-                self.stack.last_mut()?.1 = Some(once.clone().into()).filter(|_| open.is_empty());
+                self.stack.last_mut()?.1 = open.is_empty().then(|| once.clone().into());
             } else if let Some(included) = self.included(unit, line)? {
                 self.paste(&included)?;
             } else if !self.copy(unit, line, number, &mut open)? {
