@@ -81,10 +81,12 @@ struct Bench {
     raw: rivals::Raw,
     is_cpu: bool,
     quick: bool,
+    /// The seconds after which a row starts no more rounds. Slow work gets up to four times that.
+    patience: f64,
 }
 
 impl Bench {
-    fn new(quick: bool) -> Result<Self> {
+    fn new(quick: bool, patience: f64) -> Result<Self> {
         use rivals::Rival;
         let device = Device::best()?;
         let context = Context::new(&device)?;
@@ -103,6 +105,7 @@ impl Bench {
             is_cpu,
             queue,
             quick,
+            patience: if quick { patience / 10.0 } else { patience },
         })
     }
 
@@ -128,6 +131,9 @@ struct Options {
     /// Measure fewer sizes, fewer times
     #[arg(long)]
     quick: bool,
+    /// Stop refining a row after so many seconds; slow rows get up to four times as many
+    #[arg(long, default_value_t = 0.8)]
+    patience: f64,
     /// Leave out the cases of `cl_hl::algorithms`, which need PyOpenCL
     #[arg(long)]
     no_algorithms: bool,
@@ -178,7 +184,7 @@ fn main() -> Result<()> {
             let runs = json.iter().map(|path| report::load(path));
             publish::publish(&runs.collect::<Result<Vec<_>>>()?)
         }
-        Some(Command::Timeline { svg }) => stream::draw(&Bench::new(false)?, svg),
+        Some(Command::Timeline { svg }) => stream::draw(&Bench::new(false, options.patience)?, svg),
         Some(Command::Spin) => concurrent::spin(),
         Some(Command::Instructions) => instructions::count(),
         Some(Command::CountedLaunches) => instructions::launch(),
@@ -201,7 +207,7 @@ fn run(options: &Options) -> Result<()> {
         // SAFETY: the loader lists only ICDs, and nothing else has begun.
         unsafe { calls::install(&Device::best()?) }?;
     }
-    let bench = Bench::new(options.quick)?;
+    let bench = Bench::new(options.quick, options.patience)?;
     let (device, max_bytes) = (bench.queue.device().name()?, bench.max_bytes()?);
     if !options.json {
         println!("{device}\n\n{}", report::HEADER);

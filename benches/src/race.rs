@@ -22,11 +22,11 @@ const TURN: Duration = Duration::from_micros(200);
 /// Work that takes less than this is rehearsed before each turn, since a GPU is slow to change
 /// from one entrant's context to another's.
 const SHORT: Duration = Duration::from_millis(3);
-/// Rounds go on until the standard error of each median is at most this fraction of it.
+/// Rounds go on until the standard error of each median is at most this fraction of it, or
+/// [`Bench::patience`] ends.
 const PRECISION: f64 = 0.01;
-/// Or until this much time has passed, which is more for slow work.
-const PATIENCE: Duration = Duration::from_millis(800);
-const MOST_PATIENCE: Duration = Duration::from_secs(3);
+/// Work that takes longer than this may have as few as three rounds.
+const LONG: Duration = Duration::from_millis(100);
 /// Long enough for cl-hl's worker threads to fall asleep, so that each turn pays to wake them.
 const PAUSE: Duration = Duration::from_micros(600);
 
@@ -106,21 +106,15 @@ impl Bench {
         let slowest = round(false)?;
         let repeats = (TURN.as_nanos() / slowest.as_nanos()).max(1) as u32;
 
-        let (least, enough, patience) = match self.quick {
-            true => (3, 0.05, 0.1),
-            false => (
-                5,
-                0.15,
-                (slowest * 60).clamp(PATIENCE, MOST_PATIENCE).as_secs_f64(),
-            ),
-        };
+        let patience = (60.0 * slowest.as_secs_f64()).clamp(1.0, 4.0) * self.patience;
+        let least = if self.quick || slowest > LONG { 3 } else { 7 };
         let turns = Vec::from_iter((0..entrants.len()).chain([ours]));
         let mut samples = vec![Vec::<Profile>::new(); turns.len()];
         let (begun, mut random) = (Instant::now(), fastrand::Rng::with_seed(1));
         let mut order = Vec::from_iter(0..turns.len());
         for round in 0.. {
             let spent = begun.elapsed().as_secs_f64();
-            let is_known = || spent > enough && samples.iter().all(|it| is_precise(it));
+            let is_known = || spent > patience / 5.0 && samples.iter().all(|it| is_precise(it));
             if round >= least && (spent > patience || is_known()) {
                 break;
             }
