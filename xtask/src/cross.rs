@@ -22,17 +22,25 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
 }
 
 /// Makes a Cargo command work for `targets`, in a folder of its own.
+///
+/// Where rustup cannot supply a target, Cargo builds the standard library from its source.
 pub(crate) fn for_targets<'a>(sh: &Shell, cargo: Cmd<'a>, targets: &[&str]) -> Result<Cmd<'a>> {
-    // Two rustups at once spoil each other's downloads.
-    let _lock = install::lock(&install::home("rustup")?)?;
-    for target in targets {
-        if !Path::new(&cmd!(sh, "rustc --print target-libdir --target {target}").read()?).is_dir() {
-            install::show(cmd!(sh, "rustup target add {target}"))?;
-        }
-    }
-    Ok(cargo
+    let cargo = cargo
         .args(["--target-dir", "target/cross"])
         .args(targets.iter().flat_map(|target| ["--target", target]))
         .env("CARGO_PROFILE_DEV_DEBUG", "false")
-        .env("CARGO_INCREMENTAL", "0"))
+        .env("CARGO_INCREMENTAL", "0");
+    // Two rustups at once spoil each other's downloads.
+    let _lock = install::lock(&install::home("rustup")?)?;
+    if targets.iter().all(|target| from_rustup(sh, target)) {
+        return Ok(cargo);
+    }
+    install::show(cmd!(sh, "rustup component add rust-src"))?;
+    Ok(cargo.arg("-Zbuild-std").env("RUSTC_BOOTSTRAP", "1"))
+}
+
+fn from_rustup(sh: &Shell, target: &str) -> bool {
+    let library = cmd!(sh, "rustc --print target-libdir --target {target}").read();
+    library.is_ok_and(|folder| Path::new(&folder).is_dir())
+        || install::works(cmd!(sh, "rustup target add {target}"))
 }
