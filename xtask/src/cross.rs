@@ -18,7 +18,9 @@ const CHECKED: [&str; 3] = [
 pub(crate) fn check(sh: &Shell) -> Result<()> {
     let clippy = cmd!(sh, "cargo clippy --all-features").args(cargo::layer_flags());
     let clippy = for_targets(sh, clippy, &CHECKED)?;
-    Ok(clippy.args(["--", "-D", "warnings"]).run()?)
+    // On Android, where the standard library emulates thread-locals, this lint fires on constant ones.
+    let mistaken = "-Aclippy::missing_const_for_thread_local";
+    Ok(clippy.args(["--", "-Dwarnings", mistaken]).run()?)
 }
 
 /// Makes a Cargo command work for `targets`, in a folder of its own.
