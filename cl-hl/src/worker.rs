@@ -52,6 +52,14 @@ fn keep_code_loaded() {
     }
 }
 
+/// Tells the calling thread from the other live ones. Unlike `thread::current`, this leaves no
+/// destructor behind on a plug-in host's thread.
+#[inline(always)]
+pub(crate) fn this_thread() -> usize {
+    thread_local!(static PLACE: u8 = const { 0 });
+    PLACE.with(|place| std::ptr::from_ref(place).addr())
+}
+
 /// Returns the process that first asked, which is done for each context.
 pub(crate) fn first_process() -> u32 {
     static FIRST: OnceLock<u32> = OnceLock::new();

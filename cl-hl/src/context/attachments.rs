@@ -2,7 +2,6 @@
 
 use std::{
     any::{Any, TypeId},
-    ptr,
     sync::{Arc, Condvar, Mutex, OnceLock, PoisonError},
 };
 
@@ -10,6 +9,7 @@ use super::{Context, ContextCore, exit::Abandoned};
 use crate::{
     Result,
     util::{Map, lock},
+    worker::this_thread,
 };
 
 /// Memory that is kept for reuse, and given up when the driver has no more.
@@ -32,15 +32,9 @@ crate::util::send_and_sync! {
 }
 
 enum Value {
-    /// By the thread of this [key](thread_key).
+    /// By [this thread](this_thread).
     BeingMade(usize),
     Made(Arc<dyn Any + Send + Sync>),
-}
-
-/// Unlike `thread::current`, this leaves no destructor behind on a plug-in host's thread.
-fn thread_key() -> usize {
-    thread_local!(static KEY: u8 = const { 0 });
-    KEY.with(|key| ptr::from_ref(key).addr())
 }
 
 impl Attachments {
@@ -89,13 +83,13 @@ impl Context {
             Some(Value::Made(value)) => value.clone().downcast().ok(),
             _ => None,
         };
-        let is_busy = |values: &mut Map<TypeId, Value>| matches!(values.get(&key), Some(Value::BeingMade(by)) if *by != thread_key());
+        let is_busy = |values: &mut Map<TypeId, Value>| matches!(values.get(&key), Some(Value::BeingMade(by)) if *by != this_thread());
         let values = own.made.wait_while(lock(&own.values), is_busy);
         let mut values = values.unwrap_or_else(PoisonError::into_inner);
         if let Some(value) = known(&values) {
             return Ok(value);
         }
-        values.insert(key, Value::BeingMade(thread_key()));
+        values.insert(key, Value::BeingMade(this_thread()));
         // `init` may use the cache itself, even for a `T`.
         drop(values);
         let _making = Making(own, key);

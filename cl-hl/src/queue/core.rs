@@ -19,6 +19,7 @@ use crate::{
     Context, Device, Error, Event, Result,
     context::{ContextCore, Held},
     util::{lock, report},
+    worker::this_thread,
 };
 
 const NOBODY: usize = 0;
@@ -207,12 +208,6 @@ impl QueueCore {
             Ok(())
         }
     }
-}
-
-#[inline(always)]
-fn this_thread() -> usize {
-    thread_local!(static PLACE: u8 = const { 0 });
-    PLACE.with(|place| std::ptr::from_ref(place).addr())
 }
 
 /// Flushes a queue when dropped.
