@@ -247,21 +247,18 @@ impl QueueCore {
         let admission = context.admit(exclusive)?;
         wait.iter().try_for_each(|event| self.check_wait(event))?;
         let does_work = label != UNRECORDED;
-        let (mut moving, mut markers) = (Vec::new(), Vec::new());
+        // The caller's events come first: Intel's runtime is told of only the first user event found.
+        let (mut moving, mut awaited) = (Vec::new(), wait.to_vec());
         for used in uses {
             if does_work && used.moves_alone_to(self) {
-                used.add_markers(self, &mut markers)?;
+                used.add_markers(self, &mut awaited)?;
                 moving.push(used);
             } else {
                 used.bring_to(self)?;
             }
         }
-        let leaves_event = !markers.is_empty() && !ending.blocks();
-        if !markers.is_empty() {
-            // The caller's come first: Intel's runtime is told of only the first user event found.
-            markers = [wait, &markers].concat();
-        }
-        let wait = if markers.is_empty() { wait } else { &markers };
+        let leaves_event = awaited.len() > wait.len() && !ending.blocks();
+        let wait = &awaited;
         let opens = |event: &&Event| context.user_events.open(event);
         let opened: Vec<_> = wait.iter().filter(opens).collect();
         if !opened.is_empty() && quirks.fails_commands_unsafely {
