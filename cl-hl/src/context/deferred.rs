@@ -16,7 +16,7 @@ use crate::util::lock;
 
 /// Values, oldest first, each with the count of user events that had opened before it.
 #[derive(Default)]
-pub(super) struct Deferred(Mutex<VecDeque<(usize, Box<dyn Send>)>>);
+pub(super) struct Deferred(Mutex<VecDeque<(u64, Box<dyn Send>)>>);
 
 impl ContextCore {
     /// Drops `value` once the user events that commands wait on now are settled, so usually at once.

@@ -29,10 +29,10 @@ pub(crate) struct UserEvents {
 #[derive(Default)]
 pub(crate) struct Open {
     /// By the number that each got as it opened.
-    events: Map<usize, Event>,
-    numbers: Map<usize, usize>,
+    events: Map<u64, Event>,
+    numbers: Map<usize, u64>,
     /// From the oldest one's number to the next that will be given.
-    span: Range<usize>,
+    span: Range<u64>,
     /// In the order of their enqueueing, less those seen to complete.
     commands: Vec<Command>,
     /// The last of them on each queue.
@@ -62,7 +62,7 @@ pub(crate) fn held_back(events: &[Event], commands: &[Command]) -> Set<cl_event>
 
 impl Open {
     /// Every event with a lower number has closed, and none has had a higher one.
-    pub(super) fn numbers(&self) -> Range<usize> {
+    pub(super) fn numbers(&self) -> Range<u64> {
         self.span.clone()
     }
 
