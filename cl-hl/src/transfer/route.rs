@@ -189,6 +189,12 @@ fn mapped_from() -> usize {
     }
 }
 
+/// The largest chunk that a context may pin a ring of, once it has moved `credit` bytes.
+fn chunk_paid_by(credit: u64) -> usize {
+    let mean = credit.saturating_mul(CHUNK_SCALE).isqrt();
+    mean.min(BLOCK_BYTES as u64) as usize
+}
+
 /// Whether a transfer goes direct for certain. This costs one load.
 #[inline]
 pub(super) fn is_small(host: HostBox<'_>, blocking: bool) -> bool {
@@ -248,8 +254,7 @@ impl Staging {
                     && !Pin::covers(queue.core.context(), host.memory.address.addr())
                     && self.workers.are_effective() =>
             {
-                let paid = credit.saturating_mul(CHUNK_SCALE).isqrt();
-                let paid = paid.min(BLOCK_BYTES as u64) as usize;
+                let paid = chunk_paid_by(credit);
                 let chunk = match blocking {
                     true => (bytes / CHUNKS).next_power_of_two().min(1 << paid.ilog2()),
                     // One chunk in place of a ring, which holds up to eight.
@@ -263,5 +268,17 @@ impl Staging {
             0 => Route::Direct,
             _ => route,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chunks_grow_as_the_manual_says_and_stop_at_a_block() {
+        let moved = [256 << 20, 1 << 30, 4 << 30, 16 << 30, u64::MAX];
+        let mib = [1, 2, 4, 8, 8];
+        assert_eq!(moved.map(chunk_paid_by), mib.map(|mib| mib << 20));
     }
 }

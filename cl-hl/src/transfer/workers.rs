@@ -100,14 +100,8 @@ impl Drop for Ticket<'_> {
             }
         }
         if let Some(gain) = self.gain {
-            let block = match own {
-                0 => Gain::TYPICAL_BLOCK,
-                // The mean would make the workers look good whenever the caller was preempted.
-                _ => ((helped - begun) / own as u32)
-                    .min(after_first - begun)
-                    .as_secs_f64(),
-            };
-            let drivers = block * batch.blocks as f64 / Gain::DRIVERS_SPEED;
+            let drivers =
+                Gain::drivers_time(batch.blocks, own, after_first - begun, helped - begun);
             lock(gain).add(drivers - begun.elapsed().as_secs_f64());
         }
     }
@@ -132,6 +126,17 @@ impl Gain {
     const LEAST: f64 = -0.0075;
     /// The share of passing time by which a loss shrinks.
     const FORGIVEN: f64 = 1.0 / 256.0;
+
+    /// Estimates a driver's seconds for all the `blocks`, from the caller's time for the `first` of
+    /// its `own`, and for `all` of those.
+    fn drivers_time(blocks: usize, own: usize, first: Duration, all: Duration) -> f64 {
+        let block = match own {
+            0 => Self::TYPICAL_BLOCK,
+            // The mean would make the workers look good whenever the caller was preempted.
+            _ => (all / own as u32).min(first).as_secs_f64(),
+        };
+        block * blocks as f64 / Self::DRIVERS_SPEED
+    }
 
     fn at(&self, now: Instant) -> f64 {
         let forgiven = (now - self.at).as_secs_f64() * Self::FORGIVEN;
@@ -300,6 +305,17 @@ mod tests {
         assert_eq!(after(-0.001, 257), 0.0);
         assert_eq!(after(Gain::LEAST, 2000), 0.0);
         assert_eq!(after(0.004, 2000), 0.004);
+    }
+
+    #[test]
+    fn a_preempted_caller_does_not_make_the_driver_look_slow() {
+        let micros = Duration::from_micros;
+        let estimate = |first, all| Gain::drivers_time(300, 10, micros(first), micros(all));
+        let undisturbed = estimate(5, 50);
+        assert!((undisturbed - 0.001).abs() < 1e-9, "{undisturbed}");
+        assert_eq!(estimate(5, 4050), undisturbed);
+        // Nor does a first block that finds its memory cold.
+        assert_eq!(estimate(20, 50), undisturbed);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! The extension here records nothing: a replay is a marker, and the tests look at the calls.
 
-use std::{cell::Cell, ffi::c_void, ptr};
+use std::{cell::Cell, ffi::c_void, ptr, sync::mpsc, thread, time::Duration};
 
 use cl_hl::{
     cl_core::{self, cl_sys::*},
@@ -16,6 +16,8 @@ use cl_tests::{
 thread_local! {
     /// The flags of this thread's latest command buffer.
     static FLAGS: Cell<u64> = const { Cell::new(0) };
+    /// Runs inside this thread's next recording of a fill.
+    static DURING_FILL: Cell<Option<Box<dyn FnOnce()>>> = const { Cell::new(None) };
 }
 
 /// A command buffer is a reference to its queue, so the driver sees one that leaks.
@@ -72,6 +74,9 @@ extern "system" fn fill(
     _: Word,
     _: Word,
 ) -> cl_int {
+    if let Some(during) = DURING_FILL.take() {
+        during();
+    }
     log("clCommandFillBufferKHR", buffer)
 }
 
@@ -240,6 +245,39 @@ fn an_argument_lives_until_the_last_replay_has_ended() -> Result<()> {
         driver.resume();
     }
     driver.assert_clean();
+    Ok(())
+}
+
+#[test]
+fn pocl_7_gets_no_command_during_a_recording_once_it_has_a_sub_buffer() -> Result<()> {
+    let driver = Driver::new(Config {
+        name: "Portable Computing Language".into(),
+        ..config([1, 0, 0], 0)
+    });
+    driver.answer(CL_PLATFORM_VERSION, Ok(b"OpenCL 3.0 PoCL 7.1\0".into()));
+    let f = fixture(&driver)?;
+    let mut kernel = Program::build(&f.context, "kernel void f(global int* x) {}")?.kernel("f")?;
+    let mut buffer = Buffer::<i32>::zeroed(&f.queue, 1024)?;
+    // SAFETY: the kernel does nothing.
+    unsafe { kernel.launch(&f.queue, 1, (buffer.slice_mut(512..)?,))? };
+
+    let (queue, mut other) = (Queue::new(&f.context)?, Buffer::zeroed(&f.queue, 1)?);
+    let (start, started) = mpsc::channel();
+    let rival = thread::spawn(move || {
+        started.recv().unwrap();
+        queue.fill(&mut other, 2u8)
+    });
+    DURING_FILL.set(Some(Box::new(move || {
+        start.send(()).unwrap();
+        thread::sleep(Duration::from_millis(100));
+    })));
+    let mut recorder = CommandBuffer::record(&f.queue)?;
+    driver.take_calls();
+    recorder.fill(&mut buffer, 1)?;
+    rival.join().unwrap()?;
+    let mut fills = driver.take_calls();
+    fills.retain(|call| call.contains("Fill"));
+    assert_eq!(fills, ["clCommandFillBufferKHR", "clEnqueueFillBuffer"]);
     Ok(())
 }
 

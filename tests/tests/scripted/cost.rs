@@ -207,6 +207,20 @@ fn queues_that_take_turns_to_write_need_one_marker_in_all() -> Result<()> {
 }
 
 #[test]
+fn a_wait_asks_for_the_status_unless_the_driver_is_known_to_report_failure() -> Result<()> {
+    let asked = ["clWaitForEvents", "clGetEventInfo"];
+    for (config, expected) in [(Config::default(), &asked[..]), (trusted(), &asked[..1])] {
+        let driver = Driver::new(config);
+        let f = Fixture::scripted(&driver)?;
+        let marker = f.queue.marker()?;
+        driver.take_calls();
+        marker.wait()?;
+        assert_eq!(driver.calls(), expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn where_callbacks_spin_a_future_is_polled_instead() -> Result<()> {
     let driver = Driver::new(Config {
         name: "NVIDIA CUDA".into(),

@@ -358,6 +358,42 @@ fn the_default_route_depends_on_device_size_and_pinning() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn transfers_go_direct_once_the_workers_get_no_core_of_their_own() {
+    if !has_workers() {
+        return eprintln!("skipped: with one core there are no workers");
+    }
+    cl_tests::child::run(&[], || {
+        // Returns whether a write of 8 MiB goes direct before so many have been made.
+        let goes_direct_within = |config, writes| {
+            let (driver, data) = (Driver::new(config), vec![1u8; 8 * MIB]);
+            let queue = open(TransferRoute::Auto).unwrap();
+            let mut buffer = Buffer::zeroed(&queue, data.len()).unwrap();
+            let is_direct = || {
+                driver.take_calls();
+                queue.write(&mut buffer, &data).unwrap();
+                count(&driver, "clEnqueueWriteBuffer") == 1
+            };
+            let routes = std::iter::repeat_with(is_direct).take(writes);
+            // The first ones go direct to pay for the set-up.
+            let mut later = routes.skip_while(|&is_direct| is_direct).peekable();
+            assert!(later.peek().is_some(), "no write took a fast route");
+            later.any(|is_direct| is_direct)
+        };
+        // The cores are counted here, while the process has them all.
+        assert!(!goes_direct_within(cpu(), 1));
+        // SAFETY: the set is plain data, of the size that is passed. New threads inherit it.
+        unsafe {
+            let mut one = std::mem::zeroed();
+            libc::CPU_SET(libc::sched_getcpu() as usize, &mut one);
+            assert_eq!(libc::sched_setaffinity(0, size_of_val(&one), &one), 0);
+        }
+        assert!(goes_direct_within(cpu(), 200));
+        assert!(goes_direct_within(Config::default(), 200));
+    });
+}
+
 #[test]
 fn staging_memory_is_lazy_bounded_and_returned_with_the_context() {
     let driver = Driver::new(Config::default());
