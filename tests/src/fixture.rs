@@ -65,7 +65,11 @@ pub fn setup() -> Fixture {
         _exclusive: (runtime() == Runtime::Oclgrind).then(|| lock(&EXCLUSIVE)),
         context: None,
     };
-    let device = Device::best().expect("a device");
+    let device = Device::best().unwrap_or_else(|error| {
+        // This tells a driver that was not ready from one that is missing.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        panic!("{error}; a second later: {:?}", Device::best())
+    });
     let spares = std::iter::from_fn(|| lock(&SPARE).pop());
     // SAFETY: `spare` keeps the context alive.
     let mut adopted =
