@@ -1,6 +1,6 @@
 //! A safe wrapper of CLBlast's SGEMM, for square matrices of one size.
 
-use std::{error::Error, mem::ManuallyDrop, ptr};
+use std::{error::Error, mem::ManuallyDrop, ptr, sync::Mutex};
 
 use cl_hl::cl_core::cl_sys::{cl_command_queue, cl_event, cl_mem};
 use cl_hl::{AsView, AsViewMut, Queue};
@@ -21,6 +21,9 @@ type Sgemm = unsafe extern "C" fn(
 ) -> i32;
 const ROW_MAJOR: i32 = 101;
 const AS_IT_IS: i32 = 111;
+
+/// CLBlast fills a static table of tunings with no lock, so two first calls at once can crash.
+static ONE_CALLER: Mutex<()> = Mutex::new(());
 
 pub(crate) struct Blas(Sgemm);
 
@@ -45,6 +48,7 @@ impl Blas {
             [a.as_view().len(), b.as_view().len(), c.as_view().len()],
             [N * N; 3]
         );
+        let _turn = ONE_CALLER.lock();
         let (a, b, c) = (queue.raw_read(a)?, queue.raw_read(b)?, queue.raw_write(c)?);
         #[rustfmt::skip]
         // SAFETY: the handles are live, each matrix is whole, and only `c` is written.
