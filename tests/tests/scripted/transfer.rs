@@ -362,7 +362,7 @@ fn the_default_route_depends_on_device_size_and_pinning() {
 #[test]
 fn transfers_go_direct_once_the_workers_get_no_core_of_their_own() {
     if !has_workers() {
-        return eprintln!("skipped: with one core there are no workers");
+        return cl_tests::announce("SKIPPED a test of busy workers: one core has none");
     }
     cl_tests::child::run(&[], || {
         // Returns whether a write of 8 MiB goes direct before so many have been made.
