@@ -14,6 +14,7 @@ mod memory;
 mod old_library;
 mod profiles;
 mod programs;
+mod routes;
 mod shared;
 mod sweeps;
 mod transfer;
